@@ -1,0 +1,24 @@
+"""What `--env.FIELD` sets, for each family of environments that has settings."""
+
+import dataclasses
+
+from ..settings import Settings, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class AtariSettings(Settings):
+    size: int = setting(84, "Height and width of a frame.", at_least=8, at_most=210)
+    grey: bool = setting(True, "One channel instead of RGB.")
+    action_repeat: int = setting(4, "Frames per agent step. The last two are max-pooled.", at_least=1)
+    sticky: float = setting(0.0, "Chance that a frame repeats the previous action.", at_least=0, at_most=1)
+    noop_max: int = setting(30, "Most no-op frames at the start. 0 gives a fixed start.", at_least=0)
+    fire_on_reset: bool = setting(False, "Press FIRE at the start, in games that have it.")
+    full_actions: bool = setting(False, "All 18 actions instead of the game's minimal set.")
+    max_frames: int = setting(108_000, "Time limit of a game, in frames.", at_least=1, at_most=2**31 - 1)
+    life_loss: bool = setting(False, "A lost life ends a training episode. Scores stay whole games.")
+    clip_rewards: bool = setting(False, "Train on the sign of the reward. Scores stay unclipped.")
+
+
+@dataclasses.dataclass(frozen=True)
+class DmcSettings(Settings):
+    action_repeat: int = setting(1, "Control steps per agent step. Their rewards are summed.", at_least=1)

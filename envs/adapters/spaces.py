@@ -1,0 +1,50 @@
+"""Gymnasium's spaces as dm-env specs, and observations to match."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from dm_env import specs
+from gymnasium import spaces
+
+from ..errors import UsageError
+from ..protocols import ObservationSpec
+
+
+def narrow(dtype: Any) -> np.dtype:
+    """The 32-bit type that JAX gives to a 64-bit one."""
+    wide = {np.dtype(np.float64): np.float32, np.dtype(np.int64): np.int32}
+    return np.dtype(wide.get(np.dtype(dtype), dtype))
+
+
+def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    """One level of keys for a nested dictionary, joined with dots."""
+    flat = {}
+    for key, value in nested.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner}": item for inner, item in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def action_spec(space: spaces.Space) -> specs.Array:
+    if isinstance(space, spaces.Discrete):
+        return specs.DiscreteArray(int(space.n))
+    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
+        return specs.BoundedArray(space.shape, np.float32, space.low, space.high)
+    raise UsageError(f"the action space {space} is not supported: use Discrete, or a Box of floats.")
+
+
+def observation_spec(space: spaces.Space) -> ObservationSpec:
+    if isinstance(space, spaces.Dict):
+        return {key: _array_spec(item) for key, item in flatten(space).items()}
+    return _array_spec(space)
+
+
+def _array_spec(space: spaces.Space) -> specs.Array:
+    if isinstance(space, spaces.Discrete) and space.start == 0:
+        return specs.DiscreteArray(int(space.n))
+    if space.shape is None:
+        raise UsageError(f"the observation space {space} is not supported: use arrays, or a Dict of them.")
+    return specs.Array(space.shape, narrow(space.dtype))

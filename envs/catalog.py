@@ -1,0 +1,74 @@
+"""Environments by name. Names are checked, and settings built, before anything heavy is imported."""
+
+import dataclasses
+import functools
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from .adapters.settings import AtariSettings, DmcSettings
+from .errors import unknown
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .protocols import Env, PoolFactory
+
+
+def _load(module: str) -> ModuleType:
+    return importlib.import_module(module, __package__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    """Environments that share a prefix and settings. `make` takes the rest of the name and the settings."""
+
+    example: str
+    summary: str
+    make: Callable[[str, Any], "Env | PoolFactory"]
+    settings: Settings = dataclasses.field(default_factory=Settings)
+
+
+def _pool(module: str, name: str) -> Callable[[str, Any], "PoolFactory"]:
+    return lambda task, settings: functools.partial(getattr(_load(module), name), task, settings=settings)
+
+
+FAMILIES = {
+    "cartpole": Family(
+        "cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()
+    ),
+    "pendulum": Family(
+        "pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()
+    ),
+    "catch": Family("catch", "Catch a falling ball, on the device", lambda *_: _load(".tasks.catch").Catch()),
+    "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
+    "dmc/": Family(
+        "dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()
+    ),
+    "pgx/": Family(
+        "pgx/connect_four",
+        "Board games, 2048 and MinAtar, on the device",
+        lambda game, _: _load(".adapters.pgx").Pgx(game),
+    ),
+    "envpool/": Family(
+        "envpool/Acrobot-v1",
+        "Any single-player envpool task",
+        lambda task, _: functools.partial(_load(".adapters.envpool").EnvPool, task),
+    ),
+}
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The key of `name`'s family in `FAMILIES`, and the task within it."""
+    prefix, slash, task = name.partition("/")
+    if prefix + slash not in FAMILIES:
+        examples = [family.example for family in FAMILIES.values()]
+        same_task = [key + task for key in FAMILIES if key.endswith("/") and task]
+        raise unknown("environment", name, examples + same_task)
+    return prefix + slash, task
+
+
+def make(name: str, settings: Settings | None = None) -> "Env | PoolFactory":
+    """The environment called `name`: an `Env`, or a function from seeds to a `Pool`."""
+    key, task = split_name(name)
+    return FAMILIES[key].make(task, FAMILIES[key].settings if settings is None else settings)

@@ -1,0 +1,1 @@
+"""Small tasks written in JAX, which run inside the compiled loop."""

@@ -1,0 +1,101 @@
+"""The loop-free engine's tree: statistics stored once per node, and views of them as an `mctx.Tree`."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+
+WORD = 32
+NONE = -1
+
+
+class Nodes(NamedTuple):
+    """A batch of trees. An edge's statistics live in the node that it leads to."""
+
+    visits: jax.Array  # [B, N]
+    raw_value: jax.Array  # [B, N]
+    value: jax.Array  # [B, N]
+    parent: jax.Array  # [B, N]
+    action: jax.Array  # [B, N], from the parent
+    reward: jax.Array  # [B, N], from the parent
+    discount: jax.Array  # [B, N], from the parent
+    depth: jax.Array  # [B, N]
+    branch: jax.Array  # [B, N], the root action that the node lies below
+    choice: jax.Array  # [B, N], the action that the selection rule takes next
+    ancestors: jax.Array  # [B, N, N / 32], a bit set that includes the node itself
+    child: jax.Array  # [B, N, A]
+    logits: jax.Array  # [B, N, A]
+    embedding: Any  # [N, B, ...], so that a new node is one contiguous write
+
+
+def plant(root: Any, size: int) -> Nodes:
+    """Trees with room for `size` nodes that hold only the `mctx.RootFnOutput`."""
+    batch, num_actions = root.prior_logits.shape
+    is_root = jnp.broadcast_to(jnp.arange(size) == 0, (batch, size))
+    value = jnp.where(is_root, root.value[:, None], 0)
+    none = jnp.full((batch, size), NONE, jnp.int32)
+    return Nodes(
+        visits=is_root.astype(jnp.int32),
+        raw_value=value,
+        value=value,
+        parent=none,
+        action=none,
+        reward=jnp.zeros_like(value),
+        discount=jnp.zeros_like(value),
+        depth=jnp.zeros_like(none),
+        branch=none,
+        choice=none,
+        ancestors=jnp.zeros((batch, size, -(-size // WORD)), jnp.uint32),
+        child=jnp.full((batch, size, num_actions), NONE, jnp.int16 if size < 2**15 else jnp.int32),
+        logits=jnp.where(is_root[..., None], root.prior_logits[:, None], 0),
+        embedding=jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype).at[0].set(x), root.embedding),
+    )
+
+
+def take(array: jax.Array, index: jax.Array) -> jax.Array:
+    """`array[b, index[b, ...]]` for each tree b. `NONE` reads the root."""
+    return jax.vmap(lambda rows, at: rows.at[jnp.maximum(at, 0)].get(mode="promise_in_bounds"))(array, index)
+
+
+def pack(flags: jax.Array) -> jax.Array:
+    """`[..., N]` booleans as a bit set of `[..., N / 32]` words."""
+    padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % WORD)]
+    bits = jnp.pad(flags, padding).reshape(*flags.shape[:-1], -1, WORD).astype(jnp.uint32)
+    return jnp.sum(bits << jnp.arange(WORD, dtype=jnp.uint32), axis=-1, dtype=jnp.uint32)
+
+
+def singleton(index: jax.Array, words: int) -> jax.Array:
+    """For each index, the `[words]` bit set that holds only that index."""
+    bit = jnp.uint32(1) << (index % WORD).astype(jnp.uint32)
+    return jnp.where((index // WORD)[..., None] == jnp.arange(words), bit[..., None], 0)
+
+
+def as_tree(nodes: Nodes, invalid_actions: jax.Array, extra_data: Any, only: jax.Array | None = None) -> Any:
+    """The `mctx.Tree` that `mctx.search` would hold, or the part with `only` the given `[B, M]` nodes."""
+
+    def rows(array: jax.Array) -> jax.Array:
+        return array if only is None else take(array, only)
+
+    child = rows(nodes.child).astype(jnp.int32)
+
+    def edges(array: jax.Array) -> jax.Array:
+        return jnp.where(child == NONE, 0, take(array, child))
+
+    embeddings = jax.tree.map(lambda x: jnp.swapaxes(x, 0, 1), nodes.embedding) if only is None else None
+    return mctx.Tree(
+        node_visits=rows(nodes.visits),
+        raw_values=rows(nodes.raw_value),
+        node_values=rows(nodes.value),
+        parents=rows(nodes.parent),
+        action_from_parent=rows(nodes.action),
+        children_index=child,
+        children_prior_logits=rows(nodes.logits),
+        children_visits=edges(nodes.visits),
+        children_rewards=edges(nodes.reward),
+        children_discounts=edges(nodes.discount),
+        children_values=edges(nodes.value),
+        embeddings=embeddings,
+        root_invalid_actions=invalid_actions,
+        extra_data=extra_data,
+    )

@@ -1,0 +1,135 @@
+"""One simulation with no walk down or up the tree: select, expand and back up as array operations."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+
+from .nodes import NONE, Nodes, pack, singleton, take
+
+
+class Paths(NamedTuple):
+    """One path below each of K distinct root actions."""
+
+    by_depth: jax.Array  # [B, K, D], the node at each depth, or NONE past the end
+    lane: jax.Array  # [B, N], the path that each node is on, or NONE. The root is on all, and has NONE.
+
+
+def select(nodes: Nodes, root_actions: jax.Array, max_depth: int) -> Paths:
+    """Follows each node's choice from the `[B, K]` root actions until the tree ends.
+
+    A node is reached when no ancestor turns away from it, which is one AND against its bit set.
+    """
+    batch, size = nodes.parent.shape
+    turned_away = (take(nodes.choice, nodes.parent) != nodes.action) & (nodes.depth > 1)
+    reached = jnp.all(nodes.ancestors & pack(turned_away)[:, None] == 0, axis=-1)
+    below = nodes.branch[..., None] == root_actions[:, None]
+    lane = jnp.where(reached, jnp.max(jnp.where(below, jnp.arange(below.shape[-1]), NONE), axis=-1), NONE)
+
+    shape = (batch, root_actions.shape[1], max_depth + 1)
+    only_root = jnp.broadcast_to(jnp.where(jnp.arange(max_depth + 1) == 0, 0, NONE), shape)
+    depth = jnp.where(lane == NONE, max_depth + 1, nodes.depth)
+    by_depth = only_root.at[jnp.arange(batch)[:, None], lane, depth].set(jnp.arange(size), mode="drop")
+    return Paths(by_depth, lane)
+
+
+def simulate(
+    nodes: Nodes,
+    model: Callable[[jax.Array, Any], tuple[Any, Any]],
+    root_actions: jax.Array,
+    first_free: Any,
+    max_depth: int,
+    may_revisit: bool,
+) -> tuple[Nodes, jax.Array]:
+    """Expands one leaf below each root action and backs their values up.
+
+    Args:
+        nodes: the trees, with up-to-date choices.
+        model: the recurrent function, from `[B·K]` actions and embeddings.
+        root_actions: `[B, K]`, distinct within a row.
+        first_free: the index of the first of the K new nodes.
+        max_depth: no leaf lies deeper.
+        may_revisit: whether a path can run into `max_depth`. Its last node is then evaluated again, as in mctx.
+
+    Returns:
+        The trees, and `[B, K, D]` the nodes by depth whose statistics changed.
+    """
+    batch, lanes = root_actions.shape
+    paths = select(nodes, root_actions, max_depth)
+    parent = jnp.max(paths.by_depth[..., :-1], axis=-1)  # indices rise along a path
+    action = jnp.where(parent == 0, root_actions, take(nodes.choice, parent))
+    leaf = jnp.broadcast_to(first_free + jnp.arange(lanes), parent.shape)
+    if may_revisit:
+        leaf = jnp.where(paths.by_depth[..., -1] == NONE, leaf, paths.by_depth[..., -1])
+
+    def of_parents(embedding: jax.Array) -> jax.Array:
+        return embedding[parent, jnp.arange(batch)[:, None]].reshape(batch * lanes, *embedding.shape[2:])
+
+    flat = model(action.reshape(-1), jax.tree.map(of_parents, nodes.embedding))
+    chex.assert_shape(flat[0].prior_logits, (batch * lanes, nodes.logits.shape[-1]))
+    chex.assert_shape([flat[0].reward, flat[0].discount, flat[0].value], (batch * lanes,))
+    step, embedding = jax.tree.map(lambda x: x.reshape(batch, lanes, *x.shape[1:]), flat)
+
+    depth = take(nodes.depth, parent) + 1
+    nodes = _back_up(nodes, paths, depth, step.reward + step.discount * step.value)
+    new = {
+        "visits": take(nodes.visits, leaf) + 1 if may_revisit else jnp.ones_like(leaf),
+        "raw_value": step.value,
+        "value": step.value,
+        "parent": parent,
+        "action": action,
+        "reward": step.reward,
+        "discount": step.discount,
+        "depth": depth,
+        "branch": root_actions,
+        "ancestors": take(nodes.ancestors, parent) | singleton(leaf, nodes.ancestors.shape[-1]),
+        "logits": step.prior_logits,
+    }
+    rows = jnp.arange(batch)[:, None]
+
+    def put(array: jax.Array, values: jax.Array, node_axis: int) -> jax.Array:
+        values = values.astype(array.dtype)
+        if may_revisit:
+            return array.at[(rows, leaf) if node_axis else (leaf, rows)].set(values)
+        return jax.lax.dynamic_update_slice_in_dim(
+            array, jnp.moveaxis(values, 1, node_axis), first_free, node_axis
+        )
+
+    nodes = nodes._replace(
+        **{name: put(getattr(nodes, name), values, 1) for name, values in new.items()},
+        child=nodes.child.at[rows, parent, action].set(leaf.astype(nodes.child.dtype), unique_indices=True),
+        embedding=jax.tree.map(lambda array, values: put(array, values, 0), nodes.embedding, embedding),
+    )
+    return nodes, jnp.where(jnp.arange(max_depth + 1) == depth[..., None], leaf[..., None], paths.by_depth)
+
+
+def _back_up(nodes: Nodes, paths: Paths, leaf_depth: jax.Array, leaf_q: jax.Array) -> Nodes:
+    """Averages each path's return into the nodes above its leaf."""
+    below = paths.by_depth[..., 1:]
+    to_leaf = leaf_depth[..., None] - jnp.arange(1, below.shape[-1] + 1)
+    rewards = jnp.where(to_leaf > 0, take(nodes.reward, below), jnp.where(to_leaf == 0, leaf_q[..., None], 0))
+    returns = suffix_returns(rewards, jnp.where(to_leaf > 0, take(nodes.discount, below), 0))
+
+    batch, lanes, depths = returns.shape
+    is_root = jnp.arange(nodes.visits.shape[1]) == 0
+    passed = (paths.lane != NONE) & (nodes.depth < depths)
+    own = take(returns.reshape(batch, -1), jnp.where(passed, paths.lane * depths + nodes.depth, 0))
+    total = jnp.where(is_root, returns[..., 0].sum(axis=1, keepdims=True), own)
+    visits = nodes.visits + jnp.where(is_root, lanes, passed)
+    value = jnp.where(is_root | passed, (nodes.value * nodes.visits + total) / visits, nodes.value)
+    return nodes._replace(visits=visits, value=value)
+
+
+def suffix_returns(rewards: jax.Array, discounts: jax.Array) -> jax.Array:
+    """Gₜ = rₜ + γₜ Gₜ₊₁ along the last axis, with 0 past the end, by composing the maps in doubling spans."""
+
+    def ahead(array: jax.Array, span: int) -> jax.Array:
+        return jnp.pad(array[..., span:], [(0, 0)] * (array.ndim - 1) + [(0, span)])
+
+    span = 1
+    while span < rewards.shape[-1]:
+        rewards, discounts = rewards + discounts * ahead(rewards, span), discounts * ahead(discounts, span)
+        span *= 2
+    return rewards
