@@ -1,1 +1,1 @@
-"""Learning from experience."""
+"""Learning from experience: the agent protocol, replay, networks and the agent families."""

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from .adapters.settings import AtariSettings, DmcSettings
+from .adapters.settings import AtariSettings, DmcSettings, EnvSettings
 from .errors import unknown
-from .settings import Settings
 
 if TYPE_CHECKING:
     from .protocols import Env, PoolFactory
@@ -26,7 +25,7 @@ class Family:
     example: str
     summary: str
     make: Callable[[str, Any], "Env | PoolFactory"]
-    settings: Settings = dataclasses.field(default_factory=Settings)
+    settings: EnvSettings = dataclasses.field(default_factory=EnvSettings)
 
 
 def _pool(module: str, name: str) -> Callable[[str, Any], "PoolFactory"]:
@@ -68,7 +67,7 @@ def split_name(name: str) -> tuple[str, str]:
     return prefix + slash, task
 
 
-def make(name: str, settings: Settings | None = None) -> "Env | PoolFactory":
+def make(name: str, settings: EnvSettings | None = None) -> "Env | PoolFactory":
     """The environment called `name`: an `Env`, or a function from seeds to a `Pool`."""
     key, task = split_name(name)
     return FAMILIES[key].make(task, FAMILIES[key].settings if settings is None else settings)

@@ -4,14 +4,14 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 from dm_env import TimeStep, specs
 
 from .errors import UsageError
-from .protocols import FIRST, LAST, LEGAL_ACTIONS, MID, Env, Pool, PoolFactory, Specs, lookup
+from .protocols import FIRST, LAST, LEGAL_ACTIONS, MID, Env, Pool, PoolFactory, Specs, is_env, lookup
 from .timesteps import start, step_or_reset
 
 NUM_ENVS = 3
@@ -26,7 +26,7 @@ def check_env(env: Env | PoolFactory, steps: int = 200) -> None:
 
     Raises `ConformanceError` at the first broken rule. Episode ends are checked only if `steps` reaches one.
     """
-    open_pool = functools.partial(_EnvAsPool, env) if isinstance(env, Env) else env
+    open_pool = functools.partial(_EnvAsPool, env) if is_env(env) else cast(PoolFactory, env)
     runs = []
     for _ in range(2):
         with contextlib.closing(open_pool(np.arange(NUM_ENVS, dtype=np.int32))) as pool:

@@ -15,8 +15,9 @@ An environment may also set `action_repeat`, the simulator steps in one agent st
 """
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 import dm_env
 import numpy as np
@@ -60,6 +61,12 @@ class Pool(Protocol):
 
 PoolFactory = Callable[[np.ndarray], Pool]
 """Opens a pool with one environment for each of the given int32 seeds."""
+
+
+def is_env(candidate: Any) -> TypeGuard[Env]:
+    """Tells an `Env` from its class and from a `Pool`, whose methods have the same names."""
+    is_instance = isinstance(candidate, Env) and not inspect.isclass(candidate)
+    return is_instance and bool(inspect.signature(candidate.reset).parameters)
 
 
 class Score(NamedTuple):

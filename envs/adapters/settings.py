@@ -1,12 +1,20 @@
 """What `--env.FIELD` sets, for each family of environments that has settings."""
 
 import dataclasses
+from typing import Self
 
 from ..settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True)
-class AtariSettings(Settings):
+class EnvSettings(Settings):
+    def for_evaluation(self) -> Self:
+        """These settings without the ones that only help training."""
+        return self
+
+
+@dataclasses.dataclass(frozen=True)
+class AtariSettings(EnvSettings):
     size: int = setting(84, "Height and width of a frame.", at_least=8, at_most=210)
     grey: bool = setting(True, "One channel instead of RGB.")
     action_repeat: int = setting(4, "Frames per agent step. The last two are max-pooled.", at_least=1)
@@ -18,7 +26,10 @@ class AtariSettings(Settings):
     life_loss: bool = setting(False, "A lost life ends a training episode. Scores stay whole games.")
     clip_rewards: bool = setting(False, "Train on the sign of the reward. Scores stay unclipped.")
 
+    def for_evaluation(self) -> Self:
+        return dataclasses.replace(self, life_loss=False, clip_rewards=False)
+
 
 @dataclasses.dataclass(frozen=True)
-class DmcSettings(Settings):
+class DmcSettings(EnvSettings):
     action_repeat: int = setting(1, "Control steps per agent step. Their rewards are summed.", at_least=1)

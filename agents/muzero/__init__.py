@@ -1,0 +1,1 @@
+"""The MuZero family: one agent (`agent.py`), and the recipes that pick its parts (`recipes.py`)."""

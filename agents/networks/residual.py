@@ -1,0 +1,69 @@
+"""Residual towers and heads: convolutional on `[B, H, W, C]` planes, dense on `[B, C]` vectors."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+
+def layer(x: jax.Array, width: int, stride: int = 1, **options: Any) -> jax.Array:
+    """A 3×3 convolution or a dense layer, in the type of `x`."""
+    if x.ndim == 4:
+        return nn.Conv(width, (3, 3), stride, dtype=x.dtype, **options)(x)
+    return nn.Dense(width, dtype=x.dtype, **options)(x)
+
+
+def stem(x: jax.Array, width: int, stride: int = 1) -> jax.Array:
+    """A first layer. With biases of zero, the normalisation after it would erase the input's size."""
+    return layer(x, width, stride, bias_init=nn.initializers.normal(0.1))
+
+
+class Blocks(nn.Module):
+    """Pre-activation residual blocks of two layers. Layer normalisation makes acting and learning agree."""
+
+    count: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        for _ in range(self.count):
+            change = x
+            for _ in range(2):
+                change = layer(nn.relu(nn.LayerNorm(dtype=x.dtype)(change)), x.shape[-1])
+            x = x + change
+        return x
+
+
+class Downsample(nn.Module):
+    """MuZero's reduction of a frame by 16, such as from 96×96 to 6×6. The paper's `blocks` are (2, 3, 3)."""
+
+    width: int
+    blocks: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        x = Blocks(self.blocks[0])(stem(x, max(1, self.width // 2), stride=2))
+        x = Blocks(self.blocks[1])(layer(nn.relu(x), self.width, stride=2))
+        x = Blocks(self.blocks[2])(_halve(x))
+        return _halve(x)
+
+
+def _halve(x: jax.Array) -> jax.Array:
+    """2×2 average pooling, as a reshape because its gradient is then a broadcast."""
+    x = jnp.pad(x, ((0, 0), (0, x.shape[1] % 2), (0, x.shape[2] % 2), (0, 0)))
+    batch, height, width, channels = x.shape
+    return x.reshape(batch, height // 2, 2, width // 2, 2, channels).mean((2, 4))
+
+
+class Head(nn.Module):
+    """Float32 logits that start at zero, through one hidden layer. Planes are first cut to 16 channels."""
+
+    hidden: int
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        if x.ndim == 4:
+            x = nn.relu(nn.LayerNorm(dtype=x.dtype)(nn.Dense(16, dtype=x.dtype)(x))).reshape(len(x), -1)
+        x = nn.relu(layer(x, self.hidden))
+        return layer(x, self.outputs, kernel_init=nn.initializers.zeros).astype(jnp.float32)

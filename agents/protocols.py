@@ -1,0 +1,74 @@
+"""What the training loop asks of an agent, and the data that passes between them."""
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, runtime_checkable
+
+import jax
+from dm_env import TimeStep
+
+if TYPE_CHECKING:
+    from .replay.buffer import Sampling
+
+Mode = Literal["train", "eval"]
+
+
+class Steps(NamedTuple):
+    """Experience with leading axes `[streams or batch, time]`.
+
+    A step is a time step and what the agent did on seeing it. The environment ignores the action at LAST.
+    Whatever follows LAST belongs to another episode.
+    """
+
+    timestep: TimeStep
+    action: jax.Array
+    extras: Any
+
+
+class Batch(NamedTuple):
+    """Windows of consecutive steps, which may cross episode ends."""
+
+    steps: Steps
+    weights: jax.Array  # [B], importance weights that undo the sampling bias
+    labels: Any = None  # whatever `relabel` hands to `learn`
+
+
+class LearnInfo(NamedTuple):
+    """What an update reports. Times count from each window's start, after its context."""
+
+    metrics: dict[str, jax.Array]  # scalars, averaged for the logs
+    priorities: jax.Array | None = None  # [B]
+    extras: Any = None  # [B, T, ...], to replace the stored extras
+    refreshed: jax.Array | None = None  # [B, T], which of those to store; None for all
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Pure functions over an explicit state, whose `params` field holds the trained parameters."""
+
+    @property
+    def sampling(self) -> "Sampling":
+        """What a batch holds and how it is drawn."""
+        ...
+
+    def init(self, key: jax.Array) -> Any: ...
+
+    def acting_params(self, state: Any) -> Any:
+        """The part of the state that `act` needs, with the update count if it follows a schedule."""
+        ...
+
+    def init_memory(self, env_index: jax.Array) -> Any:
+        """The acting memory of the `[B]` environments with these global indices."""
+        ...
+
+    def act(
+        self, params: Any, key: jax.Array, memory: Any, timestep: TimeStep, mode: Mode
+    ) -> tuple[jax.Array, Any, Any]:
+        """Actions, memory and the extras to store, for one shard. It is called at LAST too."""
+        ...
+
+    def relabel(self, state: Any, key: jax.Array, batch: Batch) -> Batch:
+        """Renews targets for one shard of a batch, with no gradient and no traffic between devices."""
+        ...
+
+    def learn(self, state: Any, key: jax.Array, batch: Batch) -> tuple[Any, LearnInfo]:
+        """One update from the global batch."""
+        ...

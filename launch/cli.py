@@ -1,0 +1,94 @@
+"""The `planax` command: parsing, and mistakes as one or two lines with exit status 2."""
+
+import contextlib
+import functools
+import inspect
+import io
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tyro
+
+from ..envs.errors import UsageError, unknown
+from .commands import Commands
+
+COMMANDS = ("train", "resume", "eval", "list", "doctor")
+TAKE_SETTINGS = ("train", "resume")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        _parse(list(sys.argv[1:] if arguments is None else arguments))()
+    except UsageError as error:
+        print(f"planax: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except (FloatingPointError, OSError) as error:
+        raise SystemExit(f"planax: {error}") from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+
+
+def _parse(arguments: list[str]) -> Callable[[], None]:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        return _print_usage
+    name, *arguments = arguments
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    overrides, arguments = _split_settings(arguments) if name in TAKE_SETTINGS else ({}, arguments)
+    command = getattr(Commands(overrides), name)
+
+    parameters = inspect.signature(command).parameters.values()
+    flags = ["--help"] + [
+        f"--{p.name.replace('_', '-')}" for p in parameters if p.kind is not p.POSITIONAL_ONLY
+    ]
+    for flag in (argument.partition("=")[0] for argument in arguments if argument.startswith("--")):
+        if flag.replace("_", "-") not in flags:
+            raise unknown("option", flag, flags)
+
+    @functools.wraps(command)
+    def later(*positional: Any, **named: Any) -> Callable[[], None]:
+        return functools.partial(command, *positional, **named)
+
+    style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone, tyro.conf.PositionalMetavarFromFieldName)
+    try:
+        with contextlib.redirect_stderr(io.StringIO()):
+            return tyro.cli(later, prog=f"planax {name}", args=arguments, config=style)
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+    # tyro explains in a box of many lines. With flags checked and values taken as text, only counts are left.
+    needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
+    valued = [
+        flag
+        for flag, p in zip(flags[1:], list(parameters)[len(needed) :], strict=True)
+        if p.default is not False
+    ]
+    usage = " ".join(
+        ["planax", name, *needed, *(f"[{f} VALUE]" if f in valued else f"[{f}]" for f in flags[1:])]
+    )
+    raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
+
+
+def _split_settings(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Takes out each `--group.FIELD VALUE`. A list may be several numbers, and a bare field means true."""
+    overrides, rest = {}, []
+    while arguments:
+        argument, *arguments = arguments
+        match = re.fullmatch(r"--([\w-]+\.[\w.-]+)(?:=(.*))?", argument)
+        if match is None:
+            rest.append(argument)
+            continue
+        values = [] if match[2] is None else [match[2]]
+        while arguments and not arguments[0].startswith("--") and (not values or arguments[0][:1].isdigit()):
+            values.append(arguments.pop(0))
+        overrides[match[1]] = " ".join(values) if values else "true"
+    return overrides, rest
+
+
+def _print_usage() -> None:
+    print("usage: planax COMMAND ...\n\nModel-based reinforcement learning in JAX.\n")
+    for name in COMMANDS:
+        print(f"  {name:8}{(getattr(Commands, name).__doc__ or '').split('.')[0]}.")
+    print("\nStart with `planax train muzero cartpole`. `planax COMMAND --help` shows a command's options.")

@@ -1,0 +1,1 @@
+"""What a run is: names, presets and settings, resolved and checked without JAX."""

@@ -1,0 +1,100 @@
+"""Everything that decides a run."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from ...envs.errors import UsageError
+from .. import presets
+from .overrides import Groups, convert, flatten, override
+from .settings import LoopSettings, ReplaySettings
+from .sources import Source, find_agent, find_env
+
+MAX_TICKS = 2**30
+
+# These say how a run is watched and where it executes. The rest are what it learns from.
+RESUMABLE = (
+    "loop.checkpoint_seconds",
+    "loop.devices",
+    "loop.eval_episodes",
+    "loop.eval_every",
+    "loop.eval_limit",
+    "loop.log_every",
+    "replay.capacity",
+    "replay.location",
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    agent: Source
+    env: Source
+    preset: str
+    steps: int
+    seed: int
+    settings: Groups
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.steps <= MAX_TICKS * self.loop.envs:
+            raise UsageError(f"steps must be from 1 to {MAX_TICKS:,} per environment, not {self.steps}.")
+        check_seed(self.seed)
+
+    @property
+    def loop(self) -> LoopSettings:
+        return self.settings["loop"]
+
+    @property
+    def replay(self) -> ReplaySettings:
+        return self.settings["replay"]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.agent.name,
+            "env": self.env.name,
+            "preset": self.preset,
+            "steps": self.steps,
+            "seed": self.seed,
+            "settings": flatten(self.settings),
+        }
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise UsageError(f"seed must be from 0 to {2**32 - 1}, not {seed}.")
+
+
+def _defaults(agent: Source, env: Source) -> Groups:
+    return {"agent": agent.settings, "env": env.settings, "loop": LoopSettings(), "replay": ReplaySettings()}
+
+
+def new_config(
+    agent: Any, env: Any, preset: str | None, steps: Any, seed: Any, overrides: Mapping[str, Any]
+) -> RunConfig:
+    """Defaults, then the preset, then `overrides`."""
+    agent, env = find_agent(agent), find_env(env)
+    chosen = presets.choose(agent.name, env.name, preset)
+    settings = override(override(_defaults(agent, env), chosen.values), overrides)
+    steps = chosen.steps if steps is None else convert("steps", steps, int)
+    return RunConfig(agent, env, chosen.name, steps, convert("seed", seed, int), settings)
+
+
+def stored_config(stored: Mapping[str, Any], agent: Any = None, env: Any = None) -> RunConfig:
+    """The inverse of `to_json`. `agent` and `env` supply objects that have no importable name."""
+    agent = find_agent(stored["agent"] if agent is None else agent)
+    env = find_env(stored["env"] if env is None else env)
+    settings = override(_defaults(agent, env), stored["settings"])
+    return RunConfig(agent, env, stored["preset"], stored["steps"], stored["seed"], settings)
+
+
+def resumed_config(config: RunConfig, steps: Any, overrides: Mapping[str, Any]) -> RunConfig:
+    """`config` with a new budget and `overrides`, refusing a change to what the run learns from."""
+    settings = override(config.settings, overrides)
+    before = flatten(config.settings)
+    for name, value in flatten(settings).items():
+        if value != before[name] and name not in RESUMABLE:
+            raise UsageError(
+                f"{name} is {before[name]} in this run and cannot change on resuming.\n"
+                f"These can: steps, {', '.join(RESUMABLE)}."
+            )
+    steps = config.steps if steps is None else convert("steps", steps, int)
+    return dataclasses.replace(config, steps=steps, settings=settings)

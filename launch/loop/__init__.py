@@ -1,0 +1,1 @@
+"""The one loop: collect a chunk, add it to replay, then sample, relabel, learn and write back."""

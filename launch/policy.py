@@ -1,0 +1,74 @@
+"""A trained agent, loaded for use outside the training loop."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from dm_env import TimeStep
+
+from ..envs.errors import UsageError
+from ..envs.protocols import FIRST, MID
+from ..envs.timesteps import standardise
+from .config.run_config import RunConfig
+from .loop.mesh import SHARED, device_mesh, shardings
+from .loop.plan import build_agent
+from .storage import checkpoints
+from .storage.folder import RunFolder
+from .storage.specs import specs_from_json
+
+
+class Policy:
+    """Plays one episode at a time as evaluation does. `agent` and `params` serve batched or compiled use."""
+
+    def __init__(self, folder: RunFolder, config: RunConfig, specs: dict[str, Any], seed: int) -> None:
+        number = checkpoints.latest(folder.checkpoints)
+        if number is None:
+            raise UsageError(f"{folder.path} has no checkpoint yet.")
+        self.specs = specs_from_json(specs)
+        self.agent = build_agent(config, self.specs)
+        self.mesh = device_mesh(1)
+        self._key = jax.random.key(np.uint32(seed))
+        sharding = shardings(self.mesh, SHARED)
+        shapes = jax.eval_shape(self.agent.init, self._key)
+        template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes)
+        self.params = self.agent.acting_params(
+            checkpoints.load(folder.checkpoints, number, "agent", template)
+        )
+        self.agent_steps: int = checkpoints.load_progress(folder.checkpoints, number)["agent_steps"]
+        self._act = jax.jit(functools.partial(_act_alone, self.agent))
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets the episode so far. A time step of type FIRST does the same."""
+        self._memory, self._step_type = self.agent.init_memory(jnp.zeros(1, jnp.int32)), FIRST
+
+    def __call__(self, observation: Any) -> np.ndarray:
+        """The action for one environment's observation, or for its `dm_env.TimeStep`."""
+        is_timestep = isinstance(observation, TimeStep)
+        timestep = observation if is_timestep else TimeStep(self._step_type, 0.0, 1.0, observation)
+        if timestep.step_type == FIRST:
+            self.reset()
+        timestep = standardise(timestep._replace(observation=self._checked(timestep.observation)))
+        action, self._memory, self._key = self._act(self.params, self._key, self._memory, timestep)
+        self._step_type = MID
+        return np.asarray(action)[()]
+
+    def _checked(self, observation: Any) -> Any:
+        try:
+            arrays = jax.tree.map(
+                lambda spec, x: np.asarray(x, spec.dtype), self.specs.observation, observation
+            )
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"the observation must match {self.specs.observation}.") from error
+        given, expected = (jax.tree.map(lambda x: x.shape, tree) for tree in (arrays, self.specs.observation))
+        if given != expected:
+            raise UsageError(f"the observation has shape {given}, and the policy was trained on {expected}.")
+        return arrays
+
+
+def _act_alone(agent: Any, params: Any, key: jax.Array, memory: Any, timestep: TimeStep) -> tuple[Any, ...]:
+    key, act_key = jax.random.split(key)
+    action, memory, _ = agent.act(params, act_key, memory, jax.tree.map(lambda x: x[None], timestep), "eval")
+    return action[0], memory, key

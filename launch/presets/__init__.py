@@ -1,0 +1,21 @@
+"""Settings that go together, for an agent on a kind of environment."""
+
+from ...envs.errors import UsageError, unknown
+from . import muzero
+from .preset import Preset
+
+PRESETS: dict[str, tuple[Preset, ...]] = muzero.PRESETS
+
+_OWN_AGENT = (Preset("general", "The recipe's own defaults.", 100_000, default_for=("",)),)
+
+
+def choose(agent: str, env: str, name: str | None) -> Preset:
+    """The preset called `name`, or else the agent's first that is a default for `env`."""
+    presets = {preset.name: preset for preset in PRESETS.get(agent, _OWN_AGENT)}
+    if name is None:
+        return next(preset for preset in presets.values() if env.startswith(preset.default_for))
+    if name not in presets:
+        raise unknown(f"{agent} preset", name, presets)
+    if not env.startswith(presets[name].only_for):
+        raise UsageError(f"the preset {name!r} is for {presets[name].only_for}* environments, not {env}.")
+    return presets[name]

@@ -1,0 +1,42 @@
+"""Numbered orbax checkpoints. Each is whole or absent, whenever the process is killed."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import orbax.checkpoint as ocp
+
+from .leaves import by_name, fill
+
+KEPT = 2  # so that the one that `planax eval` is reading outlives the next save
+
+
+def latest(directory: Path) -> int | None:
+    """The number of the newest whole checkpoint."""
+    return max((int(path.name) for path in directory.glob("*") if path.name.isdigit()), default=None)
+
+
+def save(directory: Path, number: int, trees: dict[str, Any], progress: dict[str, Any]) -> None:
+    """Saves each pytree as an item that can be loaded by itself."""
+    items = {name: ocp.args.StandardSave(by_name(tree)) for name, tree in trees.items()}  # pyright: ignore
+    options = ocp.CheckpointManagerOptions(
+        max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
+    )
+    with contextlib.closing(ocp.CheckpointManager(directory, options=options)) as manager:
+        manager.save(number, args=ocp.args.Composite(**items, progress=ocp.args.JsonSave(progress)))  # pyright: ignore
+
+
+def load(directory: Path, number: int, item: str, template: Any) -> Any:
+    """One item, laid out on the devices as `template` is, whatever mesh saved it."""
+    wanted = {
+        name: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=leaf.sharding)
+        for name, leaf in by_name(template).items()
+    }
+    with ocp.StandardCheckpointer() as checkpointer:
+        return fill(template, checkpointer.restore(directory / str(number) / item, wanted))
+
+
+def load_progress(directory: Path, number: int) -> dict[str, Any]:
+    return json.loads((directory / str(number) / "progress" / "metadata").read_bytes())

@@ -1,0 +1,71 @@
+"""The logs of a run: JSON lines, and the same figures for TensorBoard."""
+
+import json
+import os
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tensorboardX import SummaryWriter
+
+from ..loop.scoreboard import Episode
+from .folder import RunFolder
+
+
+class Logs:
+    """Opens the logs at `agent_steps`, dropping what a run that was killed wrote after its last checkpoint."""
+
+    def __init__(self, folder: RunFolder, agent_steps: int, action_repeat: int) -> None:
+        self._action_repeat = action_repeat
+        for path in folder.episodes, folder.metrics:
+            _cut_after(path, agent_steps)
+        self._episodes, self._metrics = folder.episodes.open("a"), folder.metrics.open("a")
+        self._events = SummaryWriter(str(folder.path), purge_step=agent_steps + 1 if agent_steps else None)
+
+    def train_episodes(self, episodes: Sequence[Episode]) -> None:
+        self._write(
+            self._episodes, [self._row("train", episode.agent_steps, episode) for episode in episodes]
+        )
+
+    def eval_episodes(self, agent_steps: int, episodes: Sequence[Episode]) -> None:
+        self._write(self._episodes, [self._row("eval", agent_steps, episode) for episode in episodes])
+        self._events.add_scalar("return/eval", statistics.fmean(e.score for e in episodes), agent_steps)
+
+    def metrics(self, agent_steps: int, values: dict[str, float]) -> None:
+        self._write(self._metrics, [self._steps(agent_steps) | values])
+        for name, value in values.items():
+            self._events.add_scalar(name, value, agent_steps)
+
+    def sync(self) -> None:
+        """Puts the logs on the disk, ahead of a checkpoint that counts on them."""
+        self._events.flush()
+        for file in self._episodes, self._metrics:
+            os.fsync(file.fileno())
+
+    def close(self) -> None:
+        for log in self._episodes, self._metrics, self._events:
+            log.close()
+
+    def _steps(self, agent_steps: int) -> dict[str, Any]:
+        return {"agent_steps": agent_steps, "env_steps": agent_steps * self._action_repeat}
+
+    def _row(self, kind: str, agent_steps: int, episode: Episode) -> dict[str, Any]:
+        return {"kind": kind, **self._steps(agent_steps), "return": episode.score, "length": episode.length}
+
+    def _write(self, file: Any, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            file.write("".join(json.dumps(row) + "\n" for row in rows))
+            file.flush()
+
+
+def _cut_after(path: Path, agent_steps: int) -> None:
+    """Keeps the whole lines up to `agent_steps`. Lines are in the order of their steps."""
+    path.touch()
+    with path.open("r+b") as file:
+        kept = 0
+        for line in file:
+            if not line.endswith(b"\n") or json.loads(line)["agent_steps"] > agent_steps:
+                break
+            kept += len(line)
+        file.truncate(kept)
