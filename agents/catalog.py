@@ -18,20 +18,14 @@ class BuiltIn:
     settings: Settings
 
     def __call__(self, specs: Any, settings: Any) -> Any:
-        return getattr(importlib.import_module(f".{self.family}.recipes", __package__), self.name)(
-            specs, settings
-        )
+        return getattr(importlib.import_module(f".{self.family}.recipes", __package__), self.name)(specs, settings)
 
 
 AGENTS = {
     agent.name: agent
     for agent in (
         BuiltIn("muzero", "muzero", "PUCT search in a learned model", MuZeroSettings()),
-        BuiltIn(
-            "muzero_reanalyze", "muzero", "MuZero that searches old positions again", ReanalyzeSettings()
-        ),
-        BuiltIn(
-            "gumbel_muzero", "muzero", "MuZero with Gumbel search, for few simulations", GumbelSettings()
-        ),
+        BuiltIn("muzero_reanalyze", "muzero", "MuZero that searches old positions again", ReanalyzeSettings()),
+        BuiltIn("gumbel_muzero", "muzero", "MuZero with Gumbel search, for few simulations", GumbelSettings()),
     )
 }

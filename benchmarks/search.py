@@ -64,15 +64,17 @@ class RandomModel(nn.Module):
         return step, state
 
 
-def milliseconds(function, *arguments):
-    compiled = jax.jit(function)
-    result = jax.block_until_ready(compiled(*arguments))
-    times = []
-    while len(times) < 3 or sum(times) < 0.5:
-        start = time.perf_counter()
-        jax.block_until_ready(compiled(*arguments))
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times), result
+def milliseconds(ways, *arguments):
+    """The median time of each way, and its result. They take turns, so that a slow moment hits them all."""
+    compiled = {name: jax.jit(way) for name, way in ways.items()}
+    results = {name: jax.block_until_ready(way(*arguments)) for name, way in compiled.items()}
+    times, deadline = {name: [] for name in ways}, time.perf_counter() + 2
+    while len(times["mctx"]) < 3 or time.perf_counter() < deadline:
+        for name, way in compiled.items():
+            start = time.perf_counter()
+            jax.block_until_ready(way(*arguments))
+            times[name].append(1e3 * (time.perf_counter() - start))
+    return {name: statistics.median(taken) for name, taken in times.items()}, results
 
 
 def measure(rule, kind, batch, num_actions, simulations):
@@ -106,9 +108,8 @@ def measure(rule, kind, batch, num_actions, simulations):
     }
     if rule == "gumbel":
         ways["rounds"] = functools.partial(search, planning, batch_rounds=True)
-    timed = {name: milliseconds(way, params, key, root) for name, way in ways.items()}
-    same = (timed["mctx"][1][0] == timed["loop-free"][1][0]).all(-1).mean()
-    return {name: taken for name, (taken, _) in timed.items()}, float(same)
+    times, results = milliseconds(ways, params, key, root)
+    return times, float((results["mctx"][0] == results["loop-free"][0]).all(-1).mean())
 
 
 def main():

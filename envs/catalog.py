@@ -33,17 +33,11 @@ def _pool(module: str, name: str) -> Callable[[str, Any], "PoolFactory"]:
 
 
 FAMILIES = {
-    "cartpole": Family(
-        "cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()
-    ),
-    "pendulum": Family(
-        "pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()
-    ),
+    "cartpole": Family("cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()),
+    "pendulum": Family("pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()),
     "catch": Family("catch", "Catch a falling ball, on the device", lambda *_: _load(".tasks.catch").Catch()),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
-    "dmc/": Family(
-        "dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()
-    ),
+    "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),
     "pgx/": Family(
         "pgx/connect_four",
         "Board games, 2048 and MinAtar, on the device",

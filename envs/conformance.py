@@ -53,9 +53,7 @@ def _play(pool: Pool, steps: int) -> list[TimeStep]:
 
 def _check_timestep(timestep: TimeStep, described: Specs) -> None:
     for field in ("step_type", "reward", "discount"):
-        _require(
-            np.shape(getattr(timestep, field)) == (NUM_ENVS,), f"{field} must be one number per environment"
-        )
+        _require(np.shape(getattr(timestep, field)) == (NUM_ENVS,), f"{field} must be one number per environment")
     step_type, reward, discount = map(np.asarray, timestep[:3])
     _require(np.isin(step_type, (FIRST, MID, LAST)).all(), "step_type must be FIRST, MID or LAST")
     _require(np.isfinite(reward).all(), "the reward must be finite")
@@ -64,14 +62,10 @@ def _check_timestep(timestep: TimeStep, described: Specs) -> None:
     _require((discount[step_type != LAST] == 1).all(), "only LAST may have discount 0")
 
     expected, structure = jax.tree.flatten_with_path(described.observation)
-    _require(
-        jax.tree.structure(timestep.observation) == structure, "the observation's keys must match its spec"
-    )
+    _require(jax.tree.structure(timestep.observation) == structure, "the observation's keys must match its spec")
     for (path, spec), array in zip(expected, jax.tree.leaves(timestep.observation), strict=True):
         name = f"observation{jax.tree_util.keystr(path)}"
-        _require(
-            array.shape == (NUM_ENVS, *spec.shape), f"{name} has shape {array.shape[1:]}, not {spec.shape}"
-        )
+        _require(array.shape == (NUM_ENVS, *spec.shape), f"{name} has shape {array.shape[1:]}, not {spec.shape}")
         _require(array.dtype == spec.dtype, f"{name} has type {array.dtype}, not {spec.dtype}")
         _require(np.isfinite(array).all(), f"{name} must be finite")
     legal = lookup(timestep.observation, LEGAL_ACTIONS)

@@ -14,12 +14,7 @@ _BOUNDS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le
 
 
 def setting(
-    default: T,
-    meaning: str,
-    *,
-    at_least: float | None = None,
-    above: float | None = None,
-    at_most: float | None = None,
+    default: T, meaning: str, *, at_least: float | None = None, above: float | None = None, at_most: float | None = None
 ) -> T:
     """Declares a field of a `Settings` class. Bounds apply to a number, or to each number of a tuple."""
     limits = zip(_BOUNDS, (at_least, above, at_most), strict=True)

@@ -40,9 +40,7 @@ def start(env: Env, key: jax.Array) -> tuple[Any, TimeStep]:
     return state, standardise(timestep)
 
 
-def step_or_reset(
-    env: Env, state: Any, timestep: TimeStep, key: jax.Array, action: jax.Array
-) -> tuple[Any, TimeStep]:
+def step_or_reset(env: Env, state: Any, timestep: TimeStep, key: jax.Array, action: jax.Array) -> tuple[Any, TimeStep]:
     """Follows `timestep` as a pool would: with a step, or after LAST with a reset."""
     state, following = env.step(state, key, action)
     stepped = state, standardise(following)

@@ -40,12 +40,13 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
     command = getattr(Commands(overrides), name)
 
     parameters = inspect.signature(command).parameters.values()
-    flags = ["--help"] + [
-        f"--{p.name.replace('_', '-')}" for p in parameters if p.kind is not p.POSITIONAL_ONLY
-    ]
+    flags = ["--help"] + [f"--{p.name.replace('_', '-')}" for p in parameters if p.kind is not p.POSITIONAL_ONLY]
     for flag in (argument.partition("=")[0] for argument in arguments if argument.startswith("--")):
         if flag.replace("_", "-") not in flags:
             raise unknown("option", flag, flags)
+
+    if not parameters and arguments in ([], ["-h"], ["--help"]):  # tyro needs at least one parameter
+        return functools.partial(print, command.__doc__) if arguments else command
 
     @functools.wraps(command)
     def later(*positional: Any, **named: Any) -> Callable[[], None]:
@@ -61,13 +62,9 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
     # tyro explains in a box of many lines. With flags checked and values taken as text, only counts are left.
     needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
     valued = [
-        flag
-        for flag, p in zip(flags[1:], list(parameters)[len(needed) :], strict=True)
-        if p.default is not False
+        flag for flag, p in zip(flags[1:], list(parameters)[len(needed) :], strict=True) if p.default is not False
     ]
-    usage = " ".join(
-        ["planax", name, *needed, *(f"[{f} VALUE]" if f in valued else f"[{f}]" for f in flags[1:])]
-    )
+    usage = " ".join(["planax", name, *needed, *(f"[{f} VALUE]" if f in valued else f"[{f}]" for f in flags[1:])])
     raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
 
 

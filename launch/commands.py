@@ -51,9 +51,7 @@ class Commands:
         """
         _report(api.resume(directory, steps=convert("steps", steps, int | None), overrides=self._overrides))
 
-    def eval(
-        self, directory: str, /, episodes: str | None = None, seed: str = "0", json: bool = False
-    ) -> None:
+    def eval(self, directory: str, /, episodes: str | None = None, seed: str = "0", json: bool = False) -> None:
         """Play whole episodes with a run's latest policy.
 
         Args:

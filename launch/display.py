@@ -18,9 +18,7 @@ class Display:
         self._budget = budget
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-        self._bar = Progress(
-            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
-        )
+        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._task = self._bar.add_task("compiling", total=budget)
         self._scores: collections.deque[float] = collections.deque(maxlen=RECENT_EPISODES)
         self._status = ""
@@ -42,9 +40,7 @@ class Display:
     def update(self, agent_steps: int, episodes: Sequence[Episode], steps_per_second: float) -> None:
         self._scores.extend(episode.score for episode in episodes)
         score = f"{statistics.fmean(self._scores):.1f}" if self._scores else "-"
-        left = datetime.timedelta(
-            seconds=round(max(0, self._budget - agent_steps) / max(steps_per_second, 1e-3))
-        )
+        left = datetime.timedelta(seconds=round(max(0, self._budget - agent_steps) / max(steps_per_second, 1e-3)))
         self._status = f"step {agent_steps:,}  return {score}  {steps_per_second:,.0f} steps/s  {left} left"
         self._bar.update(self._task, completed=agent_steps, description=self._status)
 

@@ -17,11 +17,7 @@ from .storage.folder import versions
 
 def examine() -> bool:
     """Prints a line for each check, and returns whether all passed."""
-    checks: dict[str, Callable[[], str]] = {
-        "device": _device,
-        "versions": _versions,
-        "compilation cache": _cache,
-    }
+    checks: dict[str, Callable[[], str]] = {"device": _device, "versions": _versions, "compilation cache": _cache}
     for name in "cartpole", "atari/pong", "dmc/walker_walk", "pgx/tic_tac_toe":
         checks[name] = functools.partial(_environment, name)
     healthy = True

@@ -37,9 +37,7 @@ class Launcher:
         number, steps = checkpoints.latest(folder.checkpoints), self._plan.config.steps
         done = 0 if number is None else checkpoints.load_progress(folder.checkpoints, number)["agent_steps"]
         if steps < min(done, stored["steps"]):
-            raise UsageError(
-                f"steps is {steps:,}, and the run has already taken {done:,}. It counts them all."
-            )
+            raise UsageError(f"steps is {steps:,}, and the run has already taken {done:,}. It counts them all.")
 
     def run(self, folder: RunFolder) -> training.Summary:
         for line in overview(self._plan):

@@ -33,9 +33,7 @@ class Policy:
         sharding = shardings(self.mesh, SHARED)
         shapes = jax.eval_shape(self.agent.init, self._key)
         template = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), shapes)
-        self.params = self.agent.acting_params(
-            checkpoints.load(folder.checkpoints, number, "agent", template)
-        )
+        self.params = self.agent.acting_params(checkpoints.load(folder.checkpoints, number, "agent", template))
         self.agent_steps: int = checkpoints.load_progress(folder.checkpoints, number)["agent_steps"]
         self._act = jax.jit(functools.partial(_act_alone, self.agent))
         self.reset()
@@ -57,9 +55,7 @@ class Policy:
 
     def _checked(self, observation: Any) -> Any:
         try:
-            arrays = jax.tree.map(
-                lambda spec, x: np.asarray(x, spec.dtype), self.specs.observation, observation
-            )
+            arrays = jax.tree.map(lambda spec, x: np.asarray(x, spec.dtype), self.specs.observation, observation)
         except (TypeError, ValueError) as error:
             raise UsageError(f"the observation must match {self.specs.observation}.") from error
         given, expected = (jax.tree.map(lambda x: x.shape, tree) for tree in (arrays, self.specs.observation))

@@ -25,18 +25,14 @@ class Session:
     def __init__(self, plan: Plan, folder: RunFolder, clock: Clock, cleanup: contextlib.ExitStack) -> None:
         self._plan, self._folder, self._clock = plan, folder, clock
         stages, settings = plan.stages, plan.config.loop
-        collector = make_collector(
-            stages.agent, plan.env, "train", settings.envs, settings.chunk, stages.mesh, clock
-        )
+        collector = make_collector(stages.agent, plan.env, "train", settings.envs, settings.chunk, stages.mesh, clock)
         cleanup.callback(collector.close)
         self._on_device = isinstance(collector, DeviceCollector)
         self._replay_files = ReplayFiles(folder.replay, plan, clock)
         self._number = checkpoints.latest(folder.checkpoints)
         progress = {} if self._number is None else checkpoints.load_progress(folder.checkpoints, self._number)
 
-        learner_key, actor_key, self.eval_key = jax.random.split(
-            jax.random.key(np.uint32(plan.config.seed)), 3
-        )
+        learner_key, actor_key, self.eval_key = jax.random.split(jax.random.key(np.uint32(plan.config.seed)), 3)
         actor = collector.start(actor_key, progress["replay"]["ticks"] if progress else 0)
         state = TrainState(plan.new_learner(learner_key, clock), actor, plan.new_replay(clock))
         self.board = Scoreboard(settings.envs, progress.get("agent_steps", 0))
@@ -54,9 +50,7 @@ class Session:
     @property
     def seconds(self) -> dict[str, float]:
         """Wall time by activity, over the whole run."""
-        return {
-            name: spent + self._earlier_seconds.get(name, 0) for name, spent in self._clock.seconds.items()
-        }
+        return {name: spent + self._earlier_seconds.get(name, 0) for name, spent in self._clock.seconds.items()}
 
     def save(self) -> None:
         state, number = self.loop.state, 0 if self._number is None else self._number + 1
@@ -78,17 +72,11 @@ class Session:
 
     def _restore(self, state: TrainState, number: int, progress: dict[str, Any]) -> TrainState:
         directory = self._folder.checkpoints
-        items = {
-            name: checkpoints.load(directory, number, name, tree) for name, tree in self._items(state).items()
-        }
+        items = {name: checkpoints.load(directory, number, name, tree) for name, tree in self._items(state).items()}
         try:
             replay = self._replay_files.load(state.replay, progress["replay"], episodes_go_on=self._on_device)
         except FileNotFoundError as error:
-            raise UsageError(
-                f"this run cannot resume without its replay: {error.filename} is missing."
-            ) from None
+            raise UsageError(f"this run cannot resume without its replay: {error.filename} is missing.") from None
         if self._on_device:
             self.board.scores[:], self.board.lengths[:] = progress["scores"], progress["lengths"]
-        return TrainState(
-            items["learner"]._replace(agent=items["agent"]), items.get("actor", state.actor), replay
-        )
+        return TrainState(items["learner"]._replace(agent=items["agent"]), items.get("actor", state.actor), replay)

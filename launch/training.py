@@ -152,9 +152,7 @@ class _Trainer:
 
     def _checkpoint_is_due(self) -> bool:
         interval = self._settings.checkpoint_seconds
-        return time.monotonic() - self._saved_at >= (
-            max(30, 50 * self._save_seconds) if interval is None else interval
-        )
+        return time.monotonic() - self._saved_at >= (max(30, 50 * self._save_seconds) if interval is None else interval)
 
     def _checkpoint(self) -> None:
         self._finite_totals()  # a diverged state never replaces a good one

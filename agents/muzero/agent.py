@@ -60,12 +60,8 @@ class MuZero:
     def sampling(self) -> Sampling:
         settings = self.settings
         length = settings.unroll + settings.td_steps + 1
-        observed = (
-            length if self.bootstrap.reads_observations else settings.unroll + 1 if self.reanalyze else 1
-        )
-        prioritised = Prioritised(
-            self._first_priority, settings.priority_exponent, settings.importance_exponent
-        )
+        observed = length if self.bootstrap.reads_observations else settings.unroll + 1 if self.reanalyze else 1
+        prioritised = Prioritised(self._first_priority, settings.priority_exponent, settings.importance_exponent)
         sampler = prioritised if settings.priority_exponent else Uniform()
         return Sampling(settings.batch_size, length, self.history.context, observed, sampler=sampler)
 
@@ -116,9 +112,7 @@ class MuZero:
         )
         changes, optimizer = self.optimizer.update(gradients, state.optimizer, state.params)
         params, updates = optax.apply_updates(state.params, changes), state.updates + 1
-        target_params = optax.periodic_update(
-            params, state.target_params, updates, self.settings.target_period
-        )
+        target_params = optax.periodic_update(params, state.target_params, updates, self.settings.target_period)
 
         metrics["gradient_norm"] = optax.tree.norm(gradients)
         info = LearnInfo(metrics, priorities=jnp.abs(windows.extras.value[:, 0] - values[:, 0]))
@@ -165,12 +159,8 @@ class MuZero:
         return jax.tree.map(lambda x: x.reshape(times.size, *x.shape[2:]), stacks)
 
     def _bootstrap_times(self, windows: Steps, count: int) -> jax.Array:
-        return jax.vmap(functools.partial(bootstrap_times, count=count, td_steps=self.settings.td_steps))(
-            windows
-        )
+        return jax.vmap(functools.partial(bootstrap_times, count=count, td_steps=self.settings.td_steps))(windows)
 
     def _returns(self, windows: Steps, bootstrap: jax.Array) -> jax.Array:
-        returns = functools.partial(
-            n_step_returns, td_steps=self.settings.td_steps, discount=self.model.discount
-        )
+        returns = functools.partial(n_step_returns, td_steps=self.settings.td_steps, discount=self.model.discount)
         return jax.vmap(returns)(windows, bootstrap)

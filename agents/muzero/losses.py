@@ -34,9 +34,7 @@ def unroll(model: LearnedModel, params: Any, stack: Stack, actions: jax.Array) -
     def read(head: Any, states: jax.Array) -> jax.Array:
         return head(states.reshape(-1, *root.shape[1:])).reshape(len(states), len(root), -1).swapaxes(0, 1)
 
-    return Predictions(
-        read(network.policy, states), read(network.value, states), read(network.reward, states[1:])
-    )
+    return Predictions(read(network.policy, states), read(network.value, states), read(network.reward, states[1:]))
 
 
 def muzero_loss(

@@ -5,8 +5,8 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import mctx
 
+from ...planning.search.types import RecurrentFnOutput, RootFnOutput
 from ..replay.history import Stack
 from .network import Network
 from .support import Support
@@ -32,12 +32,12 @@ class LearnedModel:
         network = self.bind(params)
         state = network.represent(stack)
         value = self.support.mean(network.value(state))
-        return mctx.RootFnOutput(prior_logits=network.policy(state), value=value, embedding=state)
+        return RootFnOutput(prior_logits=network.policy(state), value=value, embedding=state)
 
     def recurrent(self, params: Any, key: jax.Array, action: jax.Array, state: jax.Array) -> tuple[Any, Any]:
         network = self.bind(params)
         state = network.advance(state, action)
-        step = mctx.RecurrentFnOutput(
+        step = RecurrentFnOutput(
             reward=self.support.mean(network.reward(state)),
             discount=jnp.full(action.shape, self.discount if self.players == 1 else -self.discount),
             prior_logits=network.policy(state),

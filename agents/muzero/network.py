@@ -67,9 +67,7 @@ class Dynamics(nn.Module):
             x = _with_planes(state, jax.nn.one_hot(action, self.num_actions, dtype=state.dtype))
         else:  # a plane for each move of chess would dwarf the state, so moves are learned planes
             size = state[0, ..., :16].size if state.ndim == 4 else width
-            code = nn.Embed(
-                self.num_actions, size, dtype=state.dtype, embedding_init=nn.initializers.normal(1)
-            )
+            code = nn.Embed(self.num_actions, size, dtype=state.dtype, embedding_init=nn.initializers.normal(1))
             x = jnp.concatenate([state, code(action).reshape(*state.shape[:-1], -1)], -1)
         return rescale(Blocks(self.blocks)(state + stem(x, width)))
 
@@ -104,7 +102,5 @@ class Network(nn.Module):
         return self.policy(state), self.value(state), self.reward(state)
 
 
-def with_heads(
-    representation: nn.Module, dynamics: nn.Module, hidden: int, actions: int, bins: int
-) -> Network:
+def with_heads(representation: nn.Module, dynamics: nn.Module, hidden: int, actions: int, bins: int) -> Network:
     return Network(representation, dynamics, Head(hidden, actions), Head(hidden, bins), Head(hidden, bins))

@@ -32,11 +32,7 @@ def gumbel_muzero(specs: Specs, settings: GumbelSettings = GumbelSettings()) -> 
     """Full Gumbel MuZero (Danihelka et al. 2022): a search that improves the policy with any budget."""
     model, optimizer = learned_model(specs, settings), make_optimizer(settings)
     search = Gumbel(
-        settings.simulations,
-        settings.considered_actions,
-        settings.value_scale,
-        settings.batch_rounds,
-        settings.engine,
+        settings.simulations, settings.considered_actions, settings.value_scale, settings.batch_rounds, settings.engine
     )
     return MuZero(specs, settings, model, optimizer, search, TargetValue(), settings.reanalyze)
 
@@ -62,9 +58,7 @@ def learned_model(specs: Specs, settings: FamilySettings) -> LearnedModel:
     sizes = {spec.shape[:2] for spec in inputs.values() if is_image(spec)}
     spatial = bool(sizes) if settings.network == "auto" else settings.network == "conv"
     if spatial and len(sizes) != 1:
-        raise UsageError(
-            f"the conv network needs images of one size, not {sorted(sizes)}. Try --agent.network mlp."
-        )
+        raise UsageError(f"the conv network needs images of one size, not {sorted(sizes)}. Try --agent.network mlp.")
 
     dtype = compute_dtype(settings.precision)
     representation = Representation(

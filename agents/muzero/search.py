@@ -82,9 +82,7 @@ class Gumbel:
             position.recurrent_fn,
             self.simulations,
             position.invalid_actions,
-            qtransform=functools.partial(
-                mctx.qtransform_completed_by_mix_value, value_scale=self.value_scale
-            ),
+            qtransform=functools.partial(mctx.qtransform_completed_by_mix_value, value_scale=self.value_scale),
             max_num_considered_actions=self.considered_actions,
             gumbel_scale=1.0 if mode == "train" else 0.0,
             engine=self.engine,
@@ -92,6 +90,4 @@ class Gumbel:
         )
         # The root's own mean would count the visits that halving spends on the actions it drops.
         qvalues = output.search_tree.summary().qvalues
-        return Decision(
-            output.action, output.action_weights, qvalues[jnp.arange(len(qvalues)), output.action]
-        )
+        return Decision(output.action, output.action_weights, qvalues[jnp.arange(len(qvalues)), output.action])

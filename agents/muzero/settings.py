@@ -12,14 +12,10 @@ class FamilySettings(Settings):
     simulations: int = setting(25, "Leaves evaluated in each search.", at_least=1, at_most=30_000)
     engine: Literal["auto", "mctx", "loop_free"] = setting("auto", "The search engine.")
 
-    network: Literal["auto", "mlp", "conv"] = setting(
-        "auto", "auto is conv when there is an image or a board."
-    )
+    network: Literal["auto", "mlp", "conv"] = setting("auto", "auto is conv when there is an image or a board.")
     width: int = setting(64, "Units or channels of the hidden state.", at_least=2)
     blocks: int = setting(1, "Residual blocks in the representation, and in the dynamics.", at_least=0)
-    downsample_blocks: tuple[int, ...] = setting(
-        (0, 1, 1), "Blocks at 1/2, 1/4 and 1/8 of a frame.", at_least=0
-    )
+    downsample_blocks: tuple[int, ...] = setting((0, 1, 1), "Blocks at 1/2, 1/4 and 1/8 of a frame.", at_least=0)
     head_width: int = setting(64, "Hidden units of the policy, value and reward heads.", at_least=1)
     support: int = setting(300, "Values and rewards use the bins −support…support, after h.", at_least=1)
     history: int = setting(1, "Observations stacked as input.", at_least=1)
@@ -39,9 +35,7 @@ class FamilySettings(Settings):
     optimizer: Literal["adam", "sgd"] = setting("adam", "AdamW, or SGD with momentum 0.9 and L2.")
     learning_rate: float = setting(1e-3, "At the first update.", above=0)
     decay_updates: int = setting(350_000, "Updates over which the rate falls tenfold.", at_least=1)
-    decay_floor: float = setting(
-        0.0, "The fraction of the rate at which the decay stops.", at_least=0, at_most=1
-    )
+    decay_floor: float = setting(0.0, "The fraction of the rate at which the decay stops.", at_least=0, at_most=1)
     weight_decay: float = setting(1e-4, "Weight decay.", at_least=0)
     max_grad_norm: float | None = setting(5.0, "Gradients are clipped to this norm.", above=0)
 
@@ -54,15 +48,9 @@ class FamilySettings(Settings):
 @dataclasses.dataclass(frozen=True)
 class MuZeroSettings(FamilySettings):
     dirichlet_alpha: float = setting(0.25, "Concentration of the root's noise.", above=0)
-    dirichlet_fraction: float = setting(
-        0.25, "Share of that noise in the root's prior.", at_least=0, at_most=1
-    )
-    temperatures: tuple[float, ...] = setting(
-        (1.0, 0.5, 0.25), "Of the visit counts, in training.", at_least=0
-    )
-    temperature_updates: tuple[int, ...] = setting(
-        (500_000, 750_000), "When the next one starts.", at_least=0
-    )
+    dirichlet_fraction: float = setting(0.25, "Share of that noise in the root's prior.", at_least=0, at_most=1)
+    temperatures: tuple[float, ...] = setting((1.0, 0.5, 0.25), "Of the visit counts, in training.", at_least=0)
+    temperature_updates: tuple[int, ...] = setting((500_000, 750_000), "When the next one starts.", at_least=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,12 +6,25 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from .convolution import convolve
+
+
+class Conv(nn.Module):
+    width: int
+    stride: int
+    kernel_init: Any = nn.initializers.lecun_normal()
+    bias_init: Any = nn.initializers.zeros
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        kernel = self.param("kernel", self.kernel_init, (3, 3, x.shape[-1], self.width)).astype(x.dtype)
+        bias = self.param("bias", self.bias_init, (self.width,)).astype(x.dtype)
+        return convolve(x, kernel, (self.stride, self.stride)) + bias
+
 
 def layer(x: jax.Array, width: int, stride: int = 1, **options: Any) -> jax.Array:
     """A 3×3 convolution or a dense layer, in the type of `x`."""
-    if x.ndim == 4:
-        return nn.Conv(width, (3, 3), stride, dtype=x.dtype, **options)(x)
-    return nn.Dense(width, dtype=x.dtype, **options)(x)
+    return (Conv(width, stride, **options) if x.ndim == 4 else nn.Dense(width, dtype=x.dtype, **options))(x)
 
 
 def stem(x: jax.Array, width: int, stride: int = 1) -> jax.Array:

@@ -84,9 +84,7 @@ class Replay:
         sampler = self.sampling.sampler
         if info.priorities is not None and isinstance(sampler, Prioritised):
             held = where.serial >= self._starts(state).first
-            state = state._replace(
-                masses=self._write(state.masses, where, held, sampler.mass(info.priorities))
-            )
+            state = state._replace(masses=self._write(state.masses, where, held, sampler.mass(info.priorities)))
         if info.extras is not None:
             length = jax.tree.leaves(info.extras)[0].shape[1]
             serial = where.serial[:, None] + jnp.arange(length)

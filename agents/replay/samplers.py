@@ -67,9 +67,7 @@ def draw_in_proportion(key: jax.Array, masses: jax.Array, count: int) -> tuple[j
         levels.append(jnp.pad(masses, (0, -len(masses) % FAN_OUT)).reshape(-1, FAN_OUT))
         masses = levels[-1].sum(-1)
     index = jnp.zeros(count, jnp.int32)
-    for level, fraction in zip(
-        reversed(levels), jax.random.uniform(key, (len(levels), count, 1)), strict=True
-    ):
+    for level, fraction in zip(reversed(levels), jax.random.uniform(key, (len(levels), count, 1)), strict=True):
         children = level[index]
         running = jnp.cumsum(children, axis=-1)
         # Only a child with mass is ever taken, however the sums were rounded.

@@ -10,23 +10,14 @@ from jax.sharding import Mesh
 
 from .mesh import shardings
 
-ACTIVITIES = (
-    "environment",
-    "acting",
-    "replay",
-    "learning",
-    "compiling",
-    "evaluating",
-    "checkpointing",
-    "other",
-)
+ACTIVITIES = ("environment", "acting", "replay", "learning", "compiling", "evaluating", "checkpointing", "other")
 
 
 class Clock:
     """Charges each moment to the innermost activity, so that the parts add up to the whole."""
 
     def __init__(self) -> None:
-        self._seconds = dict.fromkeys(ACTIVITIES, 0.0)
+        self._seconds: dict[str, float] = dict.fromkeys(ACTIVITIES, 0.0)
         self._activity = "other"
         self._since = time.perf_counter()
 

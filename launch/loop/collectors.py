@@ -44,10 +44,9 @@ def _act(agent: Agent, mode: Mode, params: Any, actor: Actor, timestep: TimeStep
 class DeviceCollector:
     """Acts and steps in one compiled scan, each device with its own environments."""
 
-    def __init__(
-        self, agent: Agent, env: Env, mode: Mode, envs: int, chunk: int, mesh: Mesh, clock: Clock
-    ) -> None:
-        self._agent, self._env, self._mode, self._clock = agent, env, mode, clock
+    def __init__(self, agent: Agent, env: Env, mode: Mode, envs: int, chunk: int, mesh: Mesh, clock: Clock) -> None:
+        self._agent, self._env, self._clock = agent, env, clock
+        self._act = functools.partial(_act, agent, mode)
         self._envs_per_shard, self._chunk = envs // mesh.size, chunk
         tallies = jax.sharding.PartitionSpec(None, AXIS)
         inputs, outputs = (SHARED, ACTOR_LAYOUT), (ACTOR_LAYOUT, SPLIT, tallies)
@@ -59,9 +58,7 @@ class DeviceCollector:
     def start(self, key: jax.Array, ticks: int = 0) -> Actor:
         return self._start(key, np.int32(ticks))
 
-    def collect(
-        self, params: Any, actor: Actor, meanwhile: Meanwhile | None = None
-    ) -> tuple[Actor, Steps, Tally]:
+    def collect(self, params: Any, actor: Actor, meanwhile: Meanwhile | None = None) -> tuple[Actor, Steps, Tally]:
         """One chunk. There is no host work to overlap, so `meanwhile` is not called."""
         with self._clock.timing("acting"):
             actor, steps, tallies = self._collect(params, actor)
@@ -84,11 +81,9 @@ class DeviceCollector:
 
     def _collect_shard(self, params: Any, actor: Actor) -> tuple[Actor, Steps, Tally]:
         def tick(actor: Actor, _: None) -> tuple[Actor, tuple[Steps, Tally]]:
-            actor, step = _act(self._agent, self._mode, params, actor, actor.timestep)
+            actor, step = self._act(params, actor, actor.timestep)
             follow = jax.vmap(functools.partial(step_or_reset, self._env))
-            state, timestep = follow(
-                actor.env, step.timestep, self._env_keys(actor.key, actor.ticks), step.action
-            )
+            state, timestep = follow(actor.env, step.timestep, self._env_keys(actor.key, actor.ticks), step.action)
             return actor._replace(timestep=timestep, env=state), (step, tally(step.timestep, timestep))
 
         actor, (steps, tallies) = jax.lax.scan(tick, actor, length=self._chunk)
@@ -127,9 +122,7 @@ class PoolCollector:
             self._timestep = self._standardise(self._pool.reset())
         return self._start(key, np.int32(ticks))
 
-    def collect(
-        self, params: Any, actor: Actor, meanwhile: Meanwhile | None = None
-    ) -> tuple[Actor, Steps, Tally]:
+    def collect(self, params: Any, actor: Actor, meanwhile: Meanwhile | None = None) -> tuple[Actor, Steps, Tally]:
         """One chunk. What `meanwhile` queues on the device runs behind the search, while the pool steps."""
         steps, tallies = [], []
         for index in range(self._chunk):
@@ -154,8 +147,7 @@ class PoolCollector:
     def _standardise(self, timestep: TimeStep) -> TimeStep:
         """Copies, because a pool may use its arrays again."""
         observation = jax.tree.map(
-            lambda x: np.array(x, jax.dtypes.canonicalize_dtype(np.result_type(x)), order="C"),
-            timestep.observation,
+            lambda x: np.array(x, jax.dtypes.canonicalize_dtype(np.result_type(x)), order="C"), timestep.observation
         )
         reward, discount = (np.array(x, np.float32) for x in (timestep.reward, timestep.discount))
         if reward.shape != (self._envs,):
@@ -166,8 +158,7 @@ class PoolCollector:
 Collector = DeviceCollector | PoolCollector
 
 
-def make_collector(
-    agent: Agent, env: Any, mode: Mode, envs: int, chunk: int, mesh: Mesh, clock: Clock
-) -> Collector:
-    kind = DeviceCollector if is_env(env) else PoolCollector
-    return kind(agent, env, mode, envs, chunk, mesh, clock)
+def make_collector(agent: Agent, env: Any, mode: Mode, envs: int, chunk: int, mesh: Mesh, clock: Clock) -> Collector:
+    if is_env(env):
+        return DeviceCollector(agent, env, mode, envs, chunk, mesh, clock)
+    return PoolCollector(agent, env, mode, envs, chunk, mesh, clock)

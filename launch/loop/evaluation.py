@@ -28,9 +28,7 @@ class Evaluator:
         self._episodes, self._limit, self._clock = episodes, config.loop.eval_limit, clock
         self._collector = make_collector(agent, env, "eval", self._envs, CHUNK, mesh, clock)
 
-    def __call__(
-        self, params: Any, key: jax.Array, between_chunks: Callable[[], None] = lambda: None
-    ) -> list[Episode]:
+    def __call__(self, params: Any, key: jax.Array, between_chunks: Callable[[], None] = lambda: None) -> list[Episode]:
         episodes: list[Episode] = []
         with self._clock.timing("evaluating"), contextlib.closing(self._collector):
             while len(episodes) < self._episodes:
@@ -38,9 +36,7 @@ class Evaluator:
                 episodes += self._play(params, jax.random.fold_in(key, len(episodes)), wanted, between_chunks)
         return episodes
 
-    def _play(
-        self, params: Any, key: jax.Array, wanted: int, between_chunks: Callable[[], None]
-    ) -> list[Episode]:
+    def _play(self, params: Any, key: jax.Array, wanted: int, between_chunks: Callable[[], None]) -> list[Episode]:
         actor, board = self._collector.start(key), Scoreboard(self._envs)
         finished: dict[int, Episode] = {}
         for ticks in range(0, self._limit, CHUNK):

@@ -77,6 +77,4 @@ class FusedLoop:
         nothing = Tally(*(jnp.zeros(self._tick_shape, kind) for kind in (jnp.float32, bool, bool, bool)))
         tallies = jax.tree.map(lambda x: jnp.broadcast_to(x, (self._most, *x.shape)), nothing)
         start = state, tallies, jnp.int32(0), jnp.int32(0)
-        return jax.lax.while_loop(
-            lambda carry: (carry[2] < iterations) & (carry[3] < steps), iteration, start
-        )[:3]
+        return jax.lax.while_loop(lambda carry: (carry[2] < iterations) & (carry[3] < steps), iteration, start)[:3]

@@ -18,9 +18,7 @@ def device_mesh(count: int | None) -> Mesh:
     devices = jax.local_devices()
     if count is not None and count > len(devices):
         raise UsageError(f"loop.devices is {count}, but JAX sees {len(devices)}.")
-    return Mesh(
-        np.array(devices[:count]), (AXIS,)
-    )  # `jax.make_mesh` gives explicit axes, which mctx fails under
+    return Mesh(np.array(devices[:count]), (AXIS,))  # `jax.make_mesh` gives explicit axes, which mctx fails under
 
 
 def host_mesh() -> Mesh:

@@ -96,9 +96,7 @@ def make_plan(config: RunConfig) -> Plan:
     chunk = _chunk_shapes(agent, agent_state, specs, loop.envs, loop.chunk)
     least = sampling.context + sampling.length + loop.chunk
     if config.replay.capacity < least * loop.envs:
-        raise UsageError(
-            f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env."
-        )
+        raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
     slots = min(config.replay.capacity // loop.envs, max(least, math.ceil(config.steps / loop.envs)))
     replay = Replay(sampling, slots)
     on_host = _needs_host(config, mesh, size_in_bytes(chunk) // loop.chunk * slots)
@@ -115,14 +113,11 @@ def make_plan(config: RunConfig) -> Plan:
 def _chunk_shapes(agent: Agent, state: Any, specs: Specs, envs: int, ticks: int) -> Steps:
     def tick(state: Any) -> Steps:
         observation = jax.tree.map(
-            lambda spec: jnp.zeros((envs, *spec.shape), jax.dtypes.canonicalize_dtype(spec.dtype)),
-            specs.observation,
+            lambda spec: jnp.zeros((envs, *spec.shape), jax.dtypes.canonicalize_dtype(spec.dtype)), specs.observation
         )
         timestep = TimeStep(jnp.full(envs, FIRST), jnp.zeros(envs), jnp.ones(envs), observation)
         memory = agent.init_memory(jnp.arange(envs))
-        action, _, extras = agent.act(
-            agent.acting_params(state), jax.random.key(0), memory, timestep, "train"
-        )
+        action, _, extras = agent.act(agent.acting_params(state), jax.random.key(0), memory, timestep, "train")
         return Steps(timestep, action, extras)
 
     one = jax.eval_shape(tick, state)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from dm_env import TimeStep
 
@@ -31,7 +32,7 @@ def tally(before: TimeStep, after: TimeStep, score: Score | None = None) -> Tall
     to_play = lookup(before.observation, TO_PLAY)
     finite = abs(after.reward) < np.inf
     for array in jax.tree.leaves(after.observation):
-        if jax.dtypes.issubdtype(array.dtype, np.floating):
+        if jnp.issubdtype(array.dtype, jnp.floating):
             finite &= (abs(array) < np.inf).reshape(len(array), -1).all(axis=1)
     signed = reward if to_play is None else reward * (1 - 2 * (to_play != 0))
     return Tally(signed, game_over, before.step_type != LAST, finite)

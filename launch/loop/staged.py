@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from .clock import Clock, Program
@@ -21,26 +22,18 @@ class StagedLoop:
     """
 
     def __init__(
-        self,
-        state: TrainState,
-        collector: Collector,
-        stages: Stages,
-        schedule: Schedule,
-        clock: Clock,
-        lag: int,
+        self, state: TrainState, collector: Collector, stages: Stages, schedule: Schedule, clock: Clock, lag: int
     ) -> None:
         self.state = state
         self._collector, self._stages, self._schedule, self._clock = collector, stages, schedule, clock
         self._lagged = bool(lag) and isinstance(collector, PoolCollector)
         self._ticks, self._updates = int(state.actor.ticks), int(state.learner.updates)
         mesh, near, replay = stages.mesh, stages.replay_mesh, REPLAY_LAYOUT
-        self._sample_key = jax.device_put(state.learner.key, shardings(near, SHARED), may_alias=False)
+        self._sample_key = jax.device_put(jnp.copy(state.learner.key), shardings(near, SHARED))  # outlives donation
         self._add = Program(stages.add, clock, near, (replay, SPLIT), replay, donate=(0,))
         self._sample = Program(stages.sample, clock, near, (replay, SHARED, SHARED), SPLIT)
         self._learn = Program(stages.learn, clock, mesh, (SHARED, SPLIT), (SHARED, SPLIT), donate=(0,))
-        self._write_back = Program(
-            stages.write_back, clock, near, (replay, SPLIT, SPLIT), replay, donate=(0,)
-        )
+        self._write_back = Program(stages.write_back, clock, near, (replay, SPLIT, SPLIT), replay, donate=(0,))
 
     def advance(self, steps: int) -> Tally:
         """Runs one iteration."""

@@ -40,15 +40,11 @@ class Stages:
     replay_mesh: Mesh
 
     def add(self, replay: ReplayState, chunk: Steps) -> ReplayState:
-        return per_shard(self.replay.add, self.replay_mesh, (REPLAY_LAYOUT, SPLIT), REPLAY_LAYOUT)(
-            replay, chunk
-        )
+        return per_shard(self.replay.add, self.replay_mesh, (REPLAY_LAYOUT, SPLIT), REPLAY_LAYOUT)(replay, chunk)
 
     def sample(self, replay: ReplayState, key: jax.Array, updates: jax.Array) -> tuple[Batch, Location]:
         def sample_shard(replay: ReplayState, key: jax.Array) -> tuple[Batch, Location]:
-            return self.replay.sample(
-                replay, shard_key(key), self.replay.sampling.batch_size // self.replay_mesh.size
-            )
+            return self.replay.sample(replay, shard_key(key), self.replay.sampling.batch_size // self.replay_mesh.size)
 
         sample = per_shard(sample_shard, self.replay_mesh, (REPLAY_LAYOUT, SHARED), SPLIT)
         return sample(replay, _update_keys(key, updates)[0])
@@ -60,22 +56,16 @@ class Stages:
             return self.agent.relabel(state, shard_key(key), batch)
 
         _, relabel_key, learn_key = _update_keys(learner.key, learner.updates)
-        batch = per_shard(relabel_shard, self.mesh, (SHARED, SHARED, SPLIT), SPLIT)(
-            learner.agent, relabel_key, batch
-        )
+        batch = per_shard(relabel_shard, self.mesh, (SHARED, SHARED, SPLIT), SPLIT)(learner.agent, relabel_key, batch)
         state, info = self.agent.learn(learner.agent, learn_key, batch)
-        totals = learner.totals + jnp.array(
-            [info.metrics[name] for name in sorted(info.metrics)], jnp.float32
-        )
+        totals = learner.totals + jnp.array([info.metrics[name] for name in sorted(info.metrics)], jnp.float32)
         return Learner(state, learner.key, learner.updates + 1, totals), info._replace(metrics={})
 
     def write_back(self, replay: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
         update = per_shard(self.replay.update, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
         return update(replay, where, info)
 
-    def update_until(
-        self, learner: Learner, replay: ReplayState, updates: Any
-    ) -> tuple[Learner, ReplayState]:
+    def update_until(self, learner: Learner, replay: ReplayState, updates: Any) -> tuple[Learner, ReplayState]:
         """Updates until the learner has done `updates` in all. Needs replay on the learner's mesh."""
 
         def update(carry: tuple[Learner, ReplayState]) -> tuple[Learner, ReplayState]:

@@ -8,12 +8,7 @@ CARTPOLE = Preset(
     "cartpole",
     "A small network that solves CartPole on two cores.",
     steps=100_000,
-    values={
-        "agent.support": 20,
-        "agent.learning_rate": 3e-3,
-        "agent.decay_updates": 6000,
-        "agent.decay_floor": 0.03,
-    },
+    values={"agent.support": 20, "agent.learning_rate": 3e-3, "agent.decay_updates": 6000, "agent.decay_floor": 0.03},
     default_for=("cartpole", "envpool/CartPole"),
 )
 CATCH = Preset(
@@ -58,8 +53,4 @@ _PUCT = (
     GENERAL.but(_cooling(12_000)),
 )
 
-PRESETS = {
-    "muzero": _PUCT,
-    "muzero_reanalyze": _PUCT,
-    "gumbel_muzero": (CARTPOLE, CATCH, ATARI, GENERAL),
-}
+PRESETS = {"muzero": _PUCT, "muzero_reanalyze": _PUCT, "gumbel_muzero": (CARTPOLE, CATCH, ATARI, GENERAL)}

@@ -33,7 +33,8 @@ class RunFolder:
         for name in CONTENTS:
             if (self.path / name).exists():
                 raise UsageError(
-                    f"{self.path} already holds a run ({name}).\nContinue it with `planax resume`, or choose another --out."
+                    f"{self.path} already holds a run ({name}).\n"
+                    "Continue it with `planax resume`, or choose another --out."
                 )
 
     @contextlib.contextmanager
@@ -64,18 +65,14 @@ class RunFolder:
         expected = ("format", "agent", "env", "preset", "steps", "seed", "settings", "specs")
         missing = [key for key in expected if not isinstance(config, dict) or key not in config]
         if "format" not in missing and config["format"] != FORMAT:
-            raise UsageError(
-                f"{path} has format {config['format']}, and this planax reads {FORMAT}. Upgrade planax."
-            )
+            raise UsageError(f"{path} has format {config['format']}, and this planax reads {FORMAT}. Upgrade planax.")
         if missing:
             raise UsageError(f"{path} is not a planax run's: it lacks {missing[0]!r}.")
         return config
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {
-        name: importlib.metadata.version(name) for name in PACKAGES
-    }
+    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in PACKAGES}
 
 
 @contextlib.contextmanager

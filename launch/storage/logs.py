@@ -24,9 +24,7 @@ class Logs:
         self._events = SummaryWriter(str(folder.path), purge_step=agent_steps + 1 if agent_steps else None)
 
     def train_episodes(self, episodes: Sequence[Episode]) -> None:
-        self._write(
-            self._episodes, [self._row("train", episode.agent_steps, episode) for episode in episodes]
-        )
+        self._write(self._episodes, [self._row("train", episode.agent_steps, episode) for episode in episodes])
 
     def eval_episodes(self, agent_steps: int, episodes: Sequence[Episode]) -> None:
         self._write(self._episodes, [self._row("eval", agent_steps, episode) for episode in episodes])

@@ -31,11 +31,7 @@ class Segment(NamedTuple):
 
 class ReplayFiles:
     def __init__(self, directory: Path, plan: Plan, clock: Clock) -> None:
-        self._directory, self._mesh, self._slots = (
-            directory,
-            plan.stages.replay_mesh,
-            plan.stages.replay.slots,
-        )
+        self._directory, self._mesh, self._slots = (directory, plan.stages.replay_mesh, plan.stages.replay.slots)
         self._sampling = plan.stages.replay.sampling
         self._segments: list[Segment] = []
         self._breaks: list[int] = []
@@ -54,8 +50,7 @@ class ReplayFiles:
 
         self._read = {kind: Program(read, clock, self._mesh, (SPLIT, SHARED), SPLIT) for kind in self._names}
         self._write = {
-            kind: Program(write, clock, self._mesh, (SPLIT, SHARED, SPLIT), SPLIT, donate=(0,))
-            for kind in self._names
+            kind: Program(write, clock, self._mesh, (SPLIT, SHARED, SPLIT), SPLIT, donate=(0,)) for kind in self._names
         }
 
     def save(self, replay: ReplayState, number: int) -> dict[str, Any]:
@@ -71,9 +66,7 @@ class ReplayFiles:
                 name = f"{'revised' if revised else 'steps'}-{start}-{stop}-{number}.npz"
                 arrays = jax.device_get(self._read[revised](rings, self._serials(start) % self._slots))
                 with durable(self._directory / name) as file:
-                    np.savez(
-                        file, allow_pickle=False, **{key: x[:, : stop - start] for key, x in arrays.items()}
-                    )
+                    np.savez(file, allow_pickle=False, **{key: x[:, : stop - start] for key, x in arrays.items()})
                 segments.append(Segment(name, revised, start, stop))
         self._segments = segments
         self._breaks = [serial for serial in self._breaks if serial >= oldest]
@@ -98,16 +91,10 @@ class ReplayFiles:
             arrays = self._arrays(segment, parts[segment.revised], oldest)
             for start in range(segment.start, segment.stop, self._span):
                 serials = self._serials(start)
-                slots = np.where(
-                    (serials >= oldest) & (serials < segment.stop), serials % self._slots, self._slots
-                )
-                values = {
-                    key: x.take(serials - segment.start, axis=1, mode="clip") for key, x in arrays.items()
-                }
+                slots = np.where((serials >= oldest) & (serials < segment.stop), serials % self._slots, self._slots)
+                values = {key: x.take(serials - segment.start, axis=1, mode="clip") for key, x in arrays.items()}
                 parts[segment.revised] = self._write[segment.revised](parts[segment.revised], slots, values)
-        counters = jax.device_put(
-            (np.int32(oldest), np.int32(ticks)), shardings(self._mesh, REPLAY_LAYOUT.ticks)
-        )
+        counters = jax.device_put((np.int32(oldest), np.int32(ticks)), shardings(self._mesh, REPLAY_LAYOUT.ticks))
         return fill(empty, parts[False] | parts[True] | dict(zip(("oldest", "ticks"), counters, strict=True)))
 
     def _arrays(self, segment: Segment, rings: dict[str, Any], oldest: int) -> dict[str, np.ndarray]:

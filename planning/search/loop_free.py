@@ -76,9 +76,7 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
         model = functools.partial(problem.recurrent_fn, problem.params, model_key)
         actions = root_actions(nodes, tie_keys[round_], round_, width).astype(jnp.int32)
         max_depth = min(deepest, problem.max_depth or deepest)
-        nodes, changed = simulate(
-            nodes, model, actions, offset + round_ * width, max_depth, max_depth < deepest
-        )
+        nodes, changed = simulate(nodes, model, actions, offset + round_ * width, max_depth, max_depth < deepest)
         return key, nodes if last else _rescore_changed(problem, nodes, tie_keys[round_ + 1], changed)
 
     nodes = plant(problem.root, problem.num_simulations + 1)

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import mctx
+
+from .types import Tree
 
 WORD = 32
 NONE = -1
@@ -83,7 +84,7 @@ def as_tree(nodes: Nodes, invalid_actions: jax.Array, extra_data: Any, only: jax
         return jnp.where(child == NONE, 0, take(array, child))
 
     embeddings = jax.tree.map(lambda x: jnp.swapaxes(x, 0, 1), nodes.embedding) if only is None else None
-    return mctx.Tree(
+    return Tree(
         node_visits=rows(nodes.visits),
         raw_values=rows(nodes.raw_value),
         node_values=rows(nodes.value),

@@ -14,6 +14,7 @@ from . import engines, halving, loop_free
 from .engines import Engine
 from .loop_free import Problem, Rules
 from .qtransforms import QTransform, is_local
+from .types import GumbelMuZeroExtraData, PolicyOutput
 
 
 def muzero_policy(
@@ -78,7 +79,7 @@ def muzero_policy(
     logits = _mask(_safe_log(weights), problem.invalid_actions)
     logits = logits / jnp.maximum(temperature, jnp.finfo(logits.dtype).tiny)
     action = jax.random.categorical(action_key, logits)
-    return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
+    return PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
 
 def gumbel_muzero_policy(
@@ -134,7 +135,7 @@ def gumbel_muzero_policy(
     )
     arguments = num_simulations, invalid_actions, max_depth, loop_fn
     problem = _pose(params, search_key, root.replace(prior_logits=logits), recurrent_fn, rules, *arguments)
-    problem = dataclasses.replace(problem, extra_data=mctx.GumbelMuZeroExtraData(root_gumbel=gumbel))
+    problem = dataclasses.replace(problem, extra_data=GumbelMuZeroExtraData(root_gumbel=gumbel))
     engines.check(problem, engine)
 
     survivors = functools.partial(halving.best_survivors, qtransform=qtransform)
@@ -153,7 +154,7 @@ def gumbel_muzero_policy(
     action = jax.vmap(lambda one: survivors(one, one.children_visits[0].max(), 1)[0])(tree)
     completed_q = jax.vmap(qtransform, (0, None))(tree, 0)
     weights = jax.nn.softmax(_mask(logits + completed_q, invalid_actions))
-    return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
+    return PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
 
 def _pose(

@@ -10,11 +10,7 @@ import mctx
 
 QTransform = Callable[[Any, Any], Any]
 
-_LOCAL = (
-    mctx.qtransform_by_min_max,
-    mctx.qtransform_by_parent_and_siblings,
-    mctx.qtransform_completed_by_mix_value,
-)
+_LOCAL = (mctx.qtransform_by_min_max, mctx.qtransform_by_parent_and_siblings, mctx.qtransform_completed_by_mix_value)
 
 
 def qtransform_by_tree_min_max(tree: Any, node_index: Any, *, epsilon: float = 1e-8) -> jax.Array:

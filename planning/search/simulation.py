@@ -93,9 +93,7 @@ def simulate(
         values = values.astype(array.dtype)
         if may_revisit:
             return array.at[(rows, leaf) if node_axis else (leaf, rows)].set(values)
-        return jax.lax.dynamic_update_slice_in_dim(
-            array, jnp.moveaxis(values, 1, node_axis), first_free, node_axis
-        )
+        return jax.lax.dynamic_update_slice_in_dim(array, jnp.moveaxis(values, 1, node_axis), first_free, node_axis)
 
     nodes = nodes._replace(
         **{name: put(getattr(nodes, name), values, 1) for name, values in new.items()},

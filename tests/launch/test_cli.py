@@ -1,0 +1,98 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import runs
+from planax.launch import presets
+from planax.launch.cli import main
+from planax.launch.config.run_config import new_config, stored_config
+
+
+def refusal(arguments, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(arguments.split())
+    message = capsys.readouterr().err
+    assert stop.value.code == 2 and 1 <= len(message.splitlines()) <= 2, message
+    return message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("trian muzero cartpole", "Did you mean 'train'"),
+        ("train muzer cartpole", "Did you mean 'muzero'"),
+        ("train muzero CartPole-v1", "Did you mean 'cartpole'"),
+        ("train muzero atri/breakout", "Did you mean 'atari/breakout'"),
+        ("train muzero atari/brakeout", "Did you mean 'atari/breakout'"),
+        ("train muzero", "Usage: planax train AGENT ENV"),
+        ("train muzero cartpole --steps", "a value is missing"),
+        ("train muzero cartpole --step 5", "Did you mean '--steps'"),
+        ("train muzero cartpole --steps 0", "steps must be from 1"),
+        ("train muzero cartpole --steps many", "steps must be a whole number"),
+        ("train muzero cartpole --seed -1", "seed must be from 0"),
+        ("train muzero cartpole --preset catc", "Did you mean 'catch'"),
+        ("train muzero cartpole --preset atari", "is for atari/*"),
+        ("train muzero cartpole --agent.simulation 5", "Did you mean 'agent.simulations'"),
+        ("train muzero cartpole --agent.simulations -3", "agent.simulations must be at least 1"),
+        ("train muzero cartpole --agent.simulations 2.5", "agent.simulations must be a whole number"),
+        ("train muzero cartpole --agent.discount 1.5", "agent.discount must be at most 1"),
+        ("train muzero cartpole --agent.learning-rate nan", "agent.learning_rate must be finite"),
+        ("train muzero cartpole --agent.engine fast", "one of auto, mctx, loop_free"),
+        ("train muzero cartpole --agent.temperatures 1 0.5", "one more entry"),
+        ("train muzero cartpole --loop.devices 99", "JAX sees 1"),
+        ("train muzero cartpole --replay.capacity 10", "replay.capacity must be at least"),
+        ("train muzero cartpole --steps 1e10 --replay.capacity 1e10 --agent.history 2", "has room for"),
+        ("train muzero pendulum", "needs discrete actions"),
+        ("train nowhere:agent cartpole", "cannot import 'nowhere'"),
+        ("train helpers.counting:tin cartpole", "Did you mean 'helpers.counting:tiny'"),
+        ("resume nowhere", "holds no run"),
+        ("eval nowhere", "holds no run"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_changes_nothing(arguments, expected, capsys):
+    assert expected in refusal(arguments, capsys)
+    assert os.listdir() == []
+
+
+def test_a_folder_that_holds_a_run_or_is_a_file_is_refused(capsys):
+    Path("run").mkdir()
+    Path("run/config.json").write_text("{")
+    before = runs.snapshot(".")
+    assert "already holds a run" in refusal("train muzero cartpole --out run", capsys)
+    assert "is a file" in refusal("train muzero cartpole --out run/config.json/inner", capsys)
+    assert "is damaged" in refusal("resume run", capsys)
+    assert runs.snapshot(".") == before
+
+
+@pytest.mark.parametrize("arguments", ["--help", "train --help", "list", "train muzero cartpole --agent.widht 3"])
+def test_help_and_mistakes_do_not_import_jax(arguments):
+    code = (
+        "import atexit, sys; atexit.register(lambda: print('jax' in sys.modules));"
+        "from planax.launch.cli import main; main()"
+    )
+    result = subprocess.run([sys.executable, "-c", code, *arguments.split()], capture_output=True, text=True)
+    assert result.stdout.endswith("False\n") and result.returncode == (2 if "widht" in arguments else 0)
+
+
+def test_a_dry_run_shows_settings_as_people_type_them_and_writes_nothing(capsys):
+    typed = "--agent.temperatures 1 0.5 --agent.temperature-updates=1e3 --agent.max_grad_norm None --env.grey False"
+    main(f"train muzero atari/pong --steps 10_000 --dry-run {typed} --env.full-actions".split())
+    printed = capsys.readouterr().out
+    assert printed.startswith("device: 1 × cpu") and os.listdir() == []
+    for line in "temperatures 1.0,0.5 ", "updates 1000 ", "norm none ", "grey false ", "full_actions true ":
+        assert line in printed
+
+
+@pytest.mark.parametrize(("agent", "preset"), [(a, p) for a, group in presets.PRESETS.items() for p in group])
+def test_every_preset_resolves_and_survives_the_run_folder(agent, preset):
+    config = new_config(agent, f"{preset.only_for}any" if preset.only_for else "catch", preset.name, None, 0, {})
+    assert stored_config(config.to_json()).settings == config.settings
+
+
+def test_doctor_checks_the_device_and_the_environments(capsys):
+    main(["doctor"])
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "ok      device: 1 × cpu" and any("atari/pong" in line for line in lines)
