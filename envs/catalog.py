@@ -44,7 +44,7 @@ FAMILIES = {
         lambda game, _: _load(".adapters.pgx").Pgx(game),
     ),
     "envpool/": Family(
-        "envpool/Acrobot-v1",
+        "envpool/LunarLander-v2",
         "Any single-player envpool task",
         lambda task, _: functools.partial(_load(".adapters.envpool").EnvPool, task),
     ),

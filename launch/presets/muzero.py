@@ -4,18 +4,38 @@ from typing import Any
 
 from .preset import Preset
 
+TWO_PLAYER_GAMES = (
+    "animal_shogi",
+    "chess",
+    "connect_four",
+    "gardner_chess",
+    "go_",
+    "hex",
+    "kuhn_poker",
+    "othello",
+    "shogi",
+    "tic_tac_toe",
+)
+
 CARTPOLE = Preset(
     "cartpole",
     "A small network that solves CartPole on two cores.",
-    steps=100_000,
-    values={"agent.support": 20, "agent.learning_rate": 3e-3, "agent.decay_updates": 6000, "agent.decay_floor": 0.03},
+    steps=150_000,
+    values={
+        "agent.support": 20,
+        "agent.td_steps": 50,
+        "agent.learning_rate": 3e-3,
+        "agent.decay_updates": 6000,
+        "agent.decay_floor": 0.03,
+        "replay.capacity": 50_000,
+    },
     default_for=("cartpole", "envpool/CartPole"),
 )
 CATCH = Preset(
     "catch",
     "A small network that solves Catch on two cores.",
-    steps=20_000,
-    values={"agent.support": 2, "agent.learning_rate": 3e-3},
+    steps=60_000,
+    values={"agent.support": 2, "agent.learning_rate": 3e-3, "replay.capacity": 10_000},
     default_for=("catch", "envpool/Catch"),
 )
 ATARI = Preset(
@@ -38,7 +58,33 @@ ATARI = Preset(
     default_for=("atari/",),
     only_for="atari/",
 )
-GENERAL = Preset("general", "A small network for any other environment.", steps=200_000, default_for=("",))
+BOARD = Preset(
+    "board",
+    "Self-play with undiscounted outcomes, for small two-player games.",
+    steps=300_000,
+    values={
+        "agent.discount": 1.0,
+        "agent.support": 1,
+        "agent.network": "mlp",
+        "agent.width": 128,
+        "agent.priority_exponent": 0.0,
+        "loop.envs": 64,
+    },
+    default_for=tuple(f"pgx/{game}" for game in TWO_PLAYER_GAMES),
+)
+GENERAL = Preset(
+    "general",
+    "A small network for any other environment.",
+    steps=200_000,
+    values={
+        "agent.td_steps": 30,
+        "agent.learning_rate": 3e-3,
+        "agent.decay_updates": 12_000,
+        "agent.decay_floor": 0.1,
+        "replay.capacity": 50_000,
+    },
+    default_for=("",),
+)
 
 
 def _cooling(updates: int) -> dict[str, Any]:
@@ -46,11 +92,26 @@ def _cooling(updates: int) -> dict[str, Any]:
     return {"agent.temperature_updates": (updates // 2, updates * 3 // 4)}
 
 
-_PUCT = (
+_MUZERO = (
     CARTPOLE.but(_cooling(6000)),
     CATCH.but(_cooling(1200)),
     ATARI.but({"agent.simulations": 50, **_cooling(80_000)}),
+    BOARD,
     GENERAL.but(_cooling(12_000)),
 )
+# Every position of a batch costs five searches, so batches are smaller.
+_REANALYZING = {"agent.batch_size": 64, "loop.replay_ratio": 4.0, "agent.priority_exponent": 0.0}
 
-PRESETS = {"muzero": _PUCT, "muzero_reanalyze": _PUCT, "gumbel_muzero": (CARTPOLE, CATCH, ATARI, GENERAL)}
+PRESETS = {
+    "muzero": _MUZERO,
+    "muzero_reanalyze": tuple(
+        preset.but({"loop.replay_ratio": 2.0} if preset.name == "atari" else _REANALYZING) for preset in _MUZERO
+    ),
+    "gumbel_muzero": (
+        CARTPOLE.but({"agent.td_steps": 30, "agent.priority_exponent": 0.0}),
+        CATCH,
+        ATARI,
+        BOARD.but({"agent.value_scale": 1.0}),
+        GENERAL.but({"agent.priority_exponent": 0.0}),
+    ),
+}

@@ -44,7 +44,13 @@ def run(problem: Problem, engine: Engine) -> Any:
 
 
 def _loop_free_is_faster(problem: Problem) -> bool:
-    return True
+    if isinstance(problem.max_depth, jax.Array):
+        return False
+    if jax.default_backend() != "cpu":
+        return True
+    # A CPU loops cheaply, so mctx loses only in deep trees. Gumbel's root rule keeps them shallow.
+    deep = problem.num_simulations >= 16 and (problem.max_depth is None or problem.max_depth >= 8)
+    return deep and problem.rules.root is None
 
 
 def in_float32(output: Any) -> Any:

@@ -66,7 +66,7 @@ def search_in_rounds(problem: Problem, widths: Sequence[int], survivors: Callabl
 
 
 def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., jax.Array]) -> Any:
-    batch = problem.root.value.shape[0]
+    batch, limit = problem.root.value.shape[0], int(problem.max_depth or problem.num_simulations)
     # Drawn apart from the model's keys, whose chain then costs nothing when the model ignores them.
     tie_keys = jax.random.split(jax.random.fold_in(problem.key, 3), (len(widths) + 1, batch))
 
@@ -75,7 +75,7 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
         key, _, model_key = jax.random.split(key, 3)  # the keys that mctx gives the model
         model = functools.partial(problem.recurrent_fn, problem.params, model_key)
         actions = root_actions(nodes, tie_keys[round_], round_, width).astype(jnp.int32)
-        max_depth = min(deepest, problem.max_depth or deepest)
+        max_depth = min(deepest, limit)
         nodes, changed = simulate(nodes, model, actions, offset + round_ * width, max_depth, max_depth < deepest)
         return key, nodes if last else _rescore_changed(problem, nodes, tie_keys[round_ + 1], changed)
 

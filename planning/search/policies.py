@@ -44,7 +44,7 @@ def muzero_policy(
         recurrent_fn: `(params, key, action, embedding) -> (mctx.RecurrentFnOutput, embedding)`.
         num_simulations: leaves evaluated per root.
         invalid_actions: `[B, A]`, 1 where an action is not allowed at the root.
-        max_depth: the most edges between the root and a leaf.
+        max_depth: the most edges between the root and a leaf. The loop-free engine needs it static.
         loop_fn: runs the simulations, with the signature of `jax.lax.fori_loop`.
         qtransform: maps a node's Q values to [0, 1]. The paper's is `qtransform_by_tree_min_max`.
         dirichlet_fraction: the share of Dirichlet noise in the root's prior.

@@ -1,0 +1,97 @@
+"""Times the whole training loop through `planax train`, beside what the environment can do alone.
+
+python benchmarks/loop.py                    # the rows for this backend
+python benchmarks/loop.py muzero-cartpole    # some of them
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from planax.launch.config.run_config import stored_config
+
+PONG = "atari/pong --loop.warmup 2000 --loop.replay_ratio 0.1"
+CPU_ROWS = {
+    "muzero-cartpole": "muzero cartpole --steps 50000",
+    "gumbel-cartpole": "gumbel_muzero cartpole --steps 50000",
+    "gumbel-cartpole-host-replay": "gumbel_muzero cartpole --steps 50000 --replay.location host",
+    "gumbel-cartpole-envpool": "gumbel_muzero envpool/CartPole-v1 --steps 50000",
+    "gumbel-pong": f"gumbel_muzero {PONG} --steps 10000 --agent.batch_size 32",
+}
+ACCELERATOR_ROWS = {
+    "muzero-cartpole-4096": "muzero cartpole --steps 2e7 --loop.envs 4096 --agent.batch_size 8192 --replay.capacity 2e6",
+    "gumbel-connect-four": "gumbel_muzero pgx/connect_four --steps 2e6 --loop.envs 1024 --agent.batch_size 1024",
+    "muzero-pong-preset": "muzero atari/pong --steps 300000",
+    "gumbel-pong-preset": "gumbel_muzero atari/pong --steps 300000",
+    "gumbel-pong-256": f"gumbel_muzero {PONG} --steps 1e6 --loop.envs 256 --agent.downsample_blocks 1,1,1",
+}
+
+
+def pool_rate(config):
+    """Agent steps a second of the run's pool under random actions, or None for a device environment."""
+    env = config.env.build(config.settings["env"])
+    if not callable(env):
+        return None
+    pool, random = env(np.arange(config.loop.envs, dtype=np.int32)), np.random.default_rng(0)
+    pool.reset()
+    spec, ticks, start = pool.action_spec(), 0, time.perf_counter()
+    while time.perf_counter() - start < 2:
+        shape = (config.loop.envs, *spec.shape)
+        pool.step(random.uniform(spec.minimum, spec.maximum + hasattr(spec, "num_values"), shape).astype(spec.dtype))
+        ticks += 1
+    return ticks * config.loop.envs / (time.perf_counter() - start)
+
+
+def measure(arguments):
+    """Runs with an empty compilation cache. Rates and shares are those of the run's second half."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "run")
+        command = [sys.executable, "-m", "planax.launch", "train", *arguments.split(), "--loop.eval_episodes=0"]
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(Path(scratch, "cache"))}
+        done = subprocess.run(
+            [*command, f"--out={out}"], env=environment, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+        )
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        rows = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
+        config = stored_config(json.loads((out / "config.json").read_text()))
+    change = {name: rows[-1][name] - value for name, value in rows[len(rows) // 2].items() if name in rows[-1]}
+    parts = [change[f"time/{name}"] for name in ("environment", "acting", "replay", "learning", "other")]
+    seconds, alone = sum(parts), pool_rate(config)
+    return [
+        done.stderr.splitlines()[0].removeprefix("device: "),
+        f"{change['agent_steps'] / seconds:,.0f}",
+        "" if alone is None else f"{alone:,.0f}",
+        f"{1e3 * seconds / change['updates']:,.1f}",
+        " / ".join(f"{100 * part / seconds:.0f}" for part in parts[:4]),
+        f"{rows[-1]['time/compiling']:.0f}",
+    ]
+
+
+def default_rows():
+    """Asks in another process, so that this one holds no accelerator memory."""
+    backend = subprocess.check_output([sys.executable, "-c", "import jax; print(jax.default_backend())"], text=True)
+    return CPU_ROWS if backend.strip() == "cpu" else ACCELERATOR_ROWS
+
+
+def main():
+    every = CPU_ROWS | ACCELERATOR_ROWS
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rows", nargs="*", help="\n".join(every))
+    print(
+        "| run | device | steps/s | pool alone | ms per update | environment / acting / replay / learning, % | compiling, s |"
+    )
+    print("|---" * 7 + "|")
+    for name in parser.parse_args().rows or default_rows():
+        print(f"| {name} |", " | ".join(measure(every[name])), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
