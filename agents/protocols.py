@@ -72,3 +72,12 @@ class Agent(Protocol):
     def learn(self, state: Any, key: jax.Array, batch: Batch) -> tuple[Any, LearnInfo]:
         """One update from the global batch."""
         ...
+
+
+@runtime_checkable
+class MakesVideos(Protocol):
+    """An agent that can show what it has learned."""
+
+    def videos(self, state: Any, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
+        """`[time, height, width, channels]` bytes by name, for TensorBoard."""
+        ...

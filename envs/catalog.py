@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from .adapters.settings import AtariSettings, DmcSettings, EnvSettings
+from .adapters.settings import AtariSettings, CatchSettings, DmcPixelSettings, DmcSettings, EnvSettings
 from .errors import unknown
 
 if TYPE_CHECKING:
@@ -35,9 +35,20 @@ def _pool(module: str, name: str) -> Callable[[str, Any], "PoolFactory"]:
 FAMILIES = {
     "cartpole": Family("cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()),
     "pendulum": Family("pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()),
-    "catch": Family("catch", "Catch a falling ball, on the device", lambda *_: _load(".tasks.catch").Catch()),
+    "catch": Family(
+        "catch",
+        "Catch a falling ball, on the device",
+        lambda _, settings: _load(".tasks.catch").Catch(image_size=settings.size),
+        CatchSettings(),
+    ),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
     "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),
+    "dmc_pixels/": Family(
+        "dmc_pixels/walker_walk",
+        "DeepMind Control from pixels",
+        _pool(".adapters.dmc_pixels", "DmcPixels"),
+        DmcPixelSettings(),
+    ),
     "pgx/": Family(
         "pgx/connect_four",
         "Board games, 2048 and MinAtar, on the device",

@@ -13,6 +13,7 @@ from .config.run_config import RunConfig, check_seed, new_config, resumed_config
 from .storage.folder import RunFolder
 
 if TYPE_CHECKING:
+    from ..agents.dreamer.open_loop import Rollouts
     from .policy import Policy
     from .training import Summary
 
@@ -96,6 +97,11 @@ def load_policy(directory: Directory, *, agent: Any = None, seed: int = 0) -> "P
     from .policy import Policy
 
     return Policy(folder, config, stored["specs"], seed)
+
+
+def load_world_model(directory: Directory, *, agent: Any = None, seed: int = 0) -> "Rollouts":
+    """A Dreamer run's latest world model: `state = model.observe(...)`, then `model.imagine(state, actions)`."""
+    return load_policy(directory, agent=agent, seed=seed).world_model()
 
 
 def evaluate(

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from dm_env import TimeStep
 
+from ..agents.dreamer.agent import Dreamer
+from ..agents.dreamer.open_loop import Rollouts
 from ..envs.errors import UsageError
 from ..envs.protocols import FIRST, MID
 from ..envs.timesteps import standardise
@@ -52,6 +54,11 @@ class Policy:
         action, self._memory, self._key = self._act(self.params, self._key, self._memory, timestep)
         self._step_type = MID
         return np.asarray(action)[()]
+
+    def world_model(self) -> Rollouts:
+        if not isinstance(self.agent, Dreamer):
+            raise UsageError("this run's agent has no model of observations. The Dreamers and planet have one.")
+        return self.agent.rollouts(self.params, self._key)
 
     def _checked(self, observation: Any) -> Any:
         try:

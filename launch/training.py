@@ -14,6 +14,7 @@ from .display import Display
 from .loop.clock import Clock
 from .loop.evaluation import Evaluator
 from .loop.plan import Plan
+from .loop.videos import Filmer
 from .runtime import StopRequest
 from .session import Session
 from .storage.folder import RunFolder, write_json
@@ -69,6 +70,7 @@ class _Trainer:
         if settings.eval_episodes:
             stages = plan.stages
             self._evaluator = Evaluator(plan.config, stages.agent, settings.eval_episodes, stages.mesh, clock)
+        self._filmer = Filmer(plan.stages, clock)
         self._scores: list[float] = []
         self._started = self._logged = session.board.agent_steps, self._working_seconds()
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
@@ -78,12 +80,16 @@ class _Trainer:
         while board.agent_steps < budget:
             next_log = min(budget, _next_multiple(board.agent_steps, self._log_every))
             next_eval = _next_multiple(board.agent_steps, self._settings.eval_every or budget)
-            self._advance(min(next_log, next_eval))
+            next_video = min(budget, _next_multiple(board.agent_steps, self._settings.video_every or -(-budget // 5)))
+            self._advance(min(next_log, next_eval, next_video))
             finished = board.agent_steps >= budget
             if finished:
                 self._session.loop.finish()
             if board.agent_steps >= next_log:
                 self._log()
+            if board.agent_steps >= next_video:
+                for name, frames in self._filmer(self._session.loop.state).items():
+                    self._logs.video(board.agent_steps, name, frames)
             if board.agent_steps >= next_eval and not finished:
                 self._evaluate()
             if finished or self._checkpoint_is_due():

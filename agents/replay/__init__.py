@@ -2,6 +2,6 @@
 
 from .buffer import Location, Replay, ReplayState, Sampling
 from .history import History
-from .samplers import Prioritised, Uniform
+from .samplers import OnlineQueue, Prioritised, Uniform
 
-__all__ = ["History", "Location", "Prioritised", "Replay", "ReplayState", "Sampling", "Uniform"]
+__all__ = ["History", "Location", "OnlineQueue", "Prioritised", "Replay", "ReplayState", "Sampling", "Uniform"]

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from ..protocols import Batch, LearnInfo, Steps
-from .samplers import Prioritised, Starts, Uniform
+from .samplers import OnlineQueue, Prioritised, Starts, Uniform
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +21,17 @@ class Sampling:
     trained: int = 1  # how many steps of a window count towards the replay ratio
     sampler: Uniform | Prioritised = dataclasses.field(default_factory=Uniform)
 
+    @property
+    def span(self) -> int:
+        return self.context + self.length
+
 
 class ReplayState(NamedTuple):
     """Streams advance together. A step's serial number is its tick, and its slot that modulo the ring."""
 
     steps: Steps  # [streams, slots, ...]
     masses: jax.Array | None  # [streams, slots], of the window that starts at each slot, if prioritised
+    taken: jax.Array | None  # [streams], windows that have left the online queue, if there is one
     oldest: jax.Array  # the first serial number still held
     ticks: jax.Array  # the next serial number
 
@@ -50,7 +55,9 @@ class Replay:
         steps = jax.tree.map(lambda x: jnp.zeros((x.shape[0], self.slots, *x.shape[2:]), x.dtype), example)
         prioritised = isinstance(self.sampling.sampler, Prioritised)
         masses = jnp.zeros(steps.timestep.reward.shape, jnp.float32) if prioritised else None
-        return ReplayState(steps, masses, jnp.int32(0), jnp.int32(0))
+        queued = isinstance(self.sampling.sampler, OnlineQueue)
+        taken = jnp.zeros(example.timestep.reward.shape[0], jnp.int32) if queued else None
+        return ReplayState(steps, masses, taken, jnp.int32(0), jnp.int32(0))
 
     def add(self, state: ReplayState, chunk: Steps) -> ReplayState:
         """Appends `[streams, time, ...]` steps. The ring must hold a chunk and a window."""
@@ -58,7 +65,7 @@ class Replay:
         serials = state.ticks + jnp.arange(count)
         steps = jax.tree.map(lambda ring, x: ring.at[:, serials % self.slots].set(x), state.steps, chunk)
         ticks = state.ticks + count
-        state = ReplayState(steps, state.masses, jnp.maximum(state.oldest, ticks - self.slots), ticks)
+        state = state._replace(steps=steps, oldest=jnp.maximum(state.oldest, ticks - self.slots), ticks=ticks)
         sampler = self.sampling.sampler
         if state.masses is None or not isinstance(sampler, Prioritised):
             return state
@@ -74,14 +81,23 @@ class Replay:
         return state._replace(masses=masses.at[:, slots].set(fresh, mode="drop"))
 
     def sample(self, state: ReplayState, key: jax.Array, count: int) -> tuple[Batch, Location]:
-        """Draws `count` windows. The caller waits until the replay holds one."""
-        stream, serial, weights = self.sampling.sampler.draw(key, count, self._starts(state), state.masses)
+        """Draws `count` windows. The caller waits until the replay holds one, and then calls `update`."""
+        sampler, span = self.sampling.sampler, self.sampling.span
+        stream, serial, weights = sampler.draw(key, count, self._starts(state), state.masses)
+        if state.taken is not None and isinstance(sampler, OnlineQueue):
+            next_stream, index = sampler.waiting(state.taken, count, span, state.oldest)
+            whole = index < state.ticks // span
+            stream = jnp.where(whole, next_stream, stream)
+            serial = jnp.where(whole, index * span + self.sampling.context, serial)
         where = Location(stream, serial)
         return Batch(self._windows(state.steps, where), weights), where
 
     def update(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
         """Stores an update's priorities and extras, except those of steps that have since been replaced."""
         sampler = self.sampling.sampler
+        if state.taken is not None and isinstance(sampler, OnlineQueue):
+            taken = sampler.after(state.taken, len(where.serial), self.sampling.span, state.oldest, state.ticks)
+            state = state._replace(taken=taken)
         if info.priorities is not None and isinstance(sampler, Prioritised):
             held = where.serial >= self._starts(state).first
             state = state._replace(masses=self._write(state.masses, where, held, sampler.mass(info.priorities)))

@@ -34,6 +34,28 @@ class Uniform:
 
 
 @dataclasses.dataclass(frozen=True)
+class OnlineQueue(Uniform):
+    """DreamerV3's: streams are also cut into windows that do not overlap, and a batch takes each of those once.
+
+    They wait in order of time and then of stream. What is left of a batch is drawn uniformly.
+    """
+
+    def waiting(self, taken: jax.Array, count: int, span: int, oldest: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The stream and the index in time of the next `count` windows, after `[streams]` were `taken`."""
+        place = self._head(taken, span, oldest) + jnp.arange(count)
+        return place % len(taken), place // len(taken)
+
+    def after(self, taken: jax.Array, count: int, span: int, oldest: jax.Array, ticks: jax.Array) -> jax.Array:
+        """`taken` once a batch of `count` has been drawn."""
+        head = self._head(taken, span, oldest)
+        head = jnp.maximum(head, jnp.minimum(head + count, ticks // span * len(taken)))
+        return (head + len(taken) - 1 - jnp.arange(len(taken))) // len(taken)
+
+    def _head(self, taken: jax.Array, span: int, oldest: jax.Array) -> jax.Array:
+        return jnp.maximum(taken.sum(), -(-oldest // span) * len(taken))  # past any that were overwritten
+
+
+@dataclasses.dataclass(frozen=True)
 class Prioritised:
     """P ∝ (priority + floor)^exponent, with the weight (N·P)^−importance_exponent (Schaul et al. 2016)."""
 

@@ -33,3 +33,15 @@ class AtariSettings(EnvSettings):
 @dataclasses.dataclass(frozen=True)
 class DmcSettings(EnvSettings):
     action_repeat: int = setting(1, "Control steps per agent step. Their rewards are summed.", at_least=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class DmcPixelSettings(DmcSettings):
+    size: int = setting(64, "Height and width of a frame.", at_least=8, at_most=480)
+
+
+@dataclasses.dataclass(frozen=True)
+class CatchSettings(EnvSettings):
+    size: int | None = setting(
+        None, "Show a square image of this side. Default: the 10×5 grid.", at_least=10, at_most=512
+    )

@@ -23,8 +23,11 @@ class Catch:
 
     rows: int = 10
     columns: int = 5
+    image_size: int | None = None  # stretches the grid to a square image of bytes
 
     def observation_spec(self) -> specs.Array:
+        if self.image_size:
+            return specs.Array((self.image_size, self.image_size, 1), np.uint8)
         return specs.BoundedArray((self.rows, self.columns), np.float32, 0, 1)
 
     def action_spec(self) -> specs.DiscreteArray:
@@ -43,7 +46,9 @@ class Catch:
         return state, transition(self._draw(state), reward, landed)
 
     def _draw(self, state: CatchState) -> jax.Array:
-        row, column = jnp.indices((self.rows, self.columns))
+        height, width = self.observation_spec().shape[:2]
+        row, column = np.arange(height)[:, None] * self.rows // height, np.arange(width) * self.columns // width
         ball = (row == state.ball_row) & (column == state.ball_column)
         paddle = (row == self.rows - 1) & (column == state.paddle_column)
-        return (ball | paddle).astype(jnp.float32)
+        lit = jnp.asarray(ball | paddle)
+        return 255 * lit[..., None].astype(jnp.uint8) if self.image_size else lit.astype(jnp.float32)

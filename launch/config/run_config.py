@@ -20,6 +20,7 @@ RESUMABLE = (
     "loop.eval_every",
     "loop.eval_limit",
     "loop.log_every",
+    "loop.video_every",
     "replay.capacity",
     "replay.location",
 )

@@ -15,6 +15,7 @@ class LoopSettings(Settings):
     lag: int = setting(1, "1 learns from a chunk while a pool collects the next.", at_least=0, at_most=1)
     devices: int | None = setting(None, "How many of the local devices to use. Default: all.", at_least=1)
     log_every: int | None = setting(None, "Steps between metrics. Default: steps / 50, to 50,000.", at_least=1)
+    video_every: int | None = setting(None, "Steps between an agent's videos. Default: steps / 5.", at_least=1)
     eval_every: int | None = setting(None, "Steps between evaluations. Default: only at the end.", at_least=1)
     eval_episodes: int = setting(32, "Episodes in an evaluation. 0 skips it.", at_least=0)
     eval_limit: int = setting(100_000, "An evaluation episode is cut off after this many ticks.", at_least=1)

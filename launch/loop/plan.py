@@ -94,7 +94,7 @@ def make_plan(config: RunConfig) -> Plan:
     key = jax.random.key(0)
     agent_state = jax.eval_shape(agent.init, key)
     chunk = _chunk_shapes(agent, agent_state, specs, loop.envs, loop.chunk)
-    least = sampling.context + sampling.length + loop.chunk
+    least = sampling.span + loop.chunk
     if config.replay.capacity < least * loop.envs:
         raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
     slots = min(config.replay.capacity // loop.envs, max(least, math.ceil(config.steps / loop.envs)))

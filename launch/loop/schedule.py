@@ -17,7 +17,7 @@ class Schedule:
 
     @classmethod
     def of(cls, loop: LoopSettings, sampling: Sampling) -> "Schedule":
-        ticks = max(math.ceil(loop.warmup / loop.envs), sampling.context + sampling.length)
+        ticks = max(math.ceil(loop.warmup / loop.envs), sampling.span)
         rate = loop.replay_ratio * loop.envs * loop.chunk / (sampling.batch_size * sampling.trained)
         largest = max(1, math.isqrt(int(2**30 / max(rate, 1))))  # keeps `due` within int32
         return cls(loop.chunk, math.ceil(ticks / loop.chunk) - 1, Fraction(rate).limit_denominator(largest))

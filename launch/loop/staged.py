@@ -78,7 +78,7 @@ class StagedLoop:
                 batch = self._move(batch, self._stages.mesh)
             with self._clock.timing("learning"):
                 learner, info = self._learn(learner, batch)
-            if jax.tree.leaves(info):
+            if jax.tree.leaves((info, replay.taken)):
                 with self._clock.timing("replay"):
                     replay = self._write_back(replay, where, self._move(info, self._stages.replay_mesh))
         self.state, self._updates = TrainState(learner, actor, replay), updates

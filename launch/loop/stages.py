@@ -26,7 +26,7 @@ class TrainState(NamedTuple):
     replay: ReplayState
 
 
-REPLAY_LAYOUT: Any = ReplayState(*(SPLIT, SPLIT, SHARED, SHARED))  # pyright: ignore[reportArgumentType]
+REPLAY_LAYOUT: Any = ReplayState(*(SPLIT, SPLIT, SPLIT, SHARED, SHARED))  # pyright: ignore[reportArgumentType]
 STATE_LAYOUT: Any = TrainState(*(SHARED, ACTOR_LAYOUT, REPLAY_LAYOUT))  # pyright: ignore[reportArgumentType]
 
 

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import imageio.v3 as imageio
+import numpy as np
 from tensorboardX import SummaryWriter
+from tensorboardX.proto import summary_pb2
 
 from ..loop.scoreboard import Episode
 from .folder import RunFolder
@@ -34,6 +37,16 @@ class Logs:
         self._write(self._metrics, [self._steps(agent_steps) | values])
         for name, value in values.items():
             self._events.add_scalar(name, value, agent_steps)
+
+    def video(self, agent_steps: int, name: str, frames: np.ndarray) -> None:
+        """`[T, H, W, C]` bytes as a GIF. tensorboardX's own `add_video` would need moviepy."""
+        rgb = frames[..., :3] if frames.shape[-1] >= 3 else frames[..., :1].repeat(3, axis=-1)
+        gif = imageio.imwrite("<bytes>", rgb, extension=".gif", duration=100, loop=0)
+        summary: Any = summary_pb2.Summary()  # pyright: ignore[reportAttributeAccessIssue]
+        image = summary.value.add(tag=name).image
+        image.height, image.width, image.colorspace, image.encoded_image_string = *rgb.shape[1:], gif
+        writer: Any = self._events.file_writer
+        writer.add_summary(summary, agent_steps)
 
     def sync(self) -> None:
         """Puts the logs on the disk, ahead of a checkpoint that counts on them."""

@@ -13,9 +13,8 @@ import numpy as np
 from ...agents.replay import ReplayState
 from ...envs.protocols import LAST
 from ..loop.clock import Clock, Program
-from ..loop.mesh import SHARED, SPLIT, shardings
+from ..loop.mesh import SHARED, SPLIT
 from ..loop.plan import Plan, size_in_bytes
-from ..loop.stages import REPLAY_LAYOUT
 from .folder import durable
 from .leaves import by_name, fill
 
@@ -71,7 +70,8 @@ class ReplayFiles:
         self._segments = segments
         self._breaks = [serial for serial in self._breaks if serial >= oldest]
         files = [segment._asdict() for segment in segments]
-        return {"oldest": oldest, "ticks": ticks, "files": files, "breaks": self._breaks}
+        taken = None if replay.taken is None else np.asarray(replay.taken).tolist()
+        return {"oldest": oldest, "ticks": ticks, "taken": taken, "files": files, "breaks": self._breaks}
 
     def remove_unlisted(self) -> None:
         """Call once the checkpoint that holds the latest index is whole."""
@@ -94,8 +94,11 @@ class ReplayFiles:
                 slots = np.where((serials >= oldest) & (serials < segment.stop), serials % self._slots, self._slots)
                 values = {key: x.take(serials - segment.start, axis=1, mode="clip") for key, x in arrays.items()}
                 parts[segment.revised] = self._write[segment.revised](parts[segment.revised], slots, values)
-        counters = jax.device_put((np.int32(oldest), np.int32(ticks)), shardings(self._mesh, REPLAY_LAYOUT.ticks))
-        return fill(empty, parts[False] | parts[True] | dict(zip(("oldest", "ticks"), counters, strict=True)))
+        counters = {"oldest": oldest, "ticks": ticks, "taken": index["taken"]}
+        for name, value in counters.items():
+            if value is not None:
+                counters[name] = jax.device_put(np.array(value, np.int32), getattr(empty, name).sharding)
+        return fill(empty, parts[False] | parts[True] | counters)
 
     def _arrays(self, segment: Segment, rings: dict[str, Any], oldest: int) -> dict[str, np.ndarray]:
         with np.load(self._directory / Path(segment.file).name, allow_pickle=False) as file:
@@ -115,4 +118,4 @@ class ReplayFiles:
 
 
 def _rings(replay: ReplayState) -> dict[str, Any]:
-    return by_name(replay._replace(oldest=None, ticks=None))
+    return by_name(replay._replace(taken=None, oldest=None, ticks=None))

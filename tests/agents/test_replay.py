@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planax.agents.protocols import LearnInfo, Steps
-from planax.agents.replay import History, Location, Prioritised, Replay, Sampling, Uniform
+from planax.agents.replay import History, Location, OnlineQueue, Prioritised, Replay, Sampling, Uniform
 from planax.agents.replay.history import Recent
 from planax.agents.replay.samplers import draw_in_proportion
 from planax.envs import FIRST, LAST, MID
@@ -120,3 +120,20 @@ def test_stacks_stop_at_the_episodes_start_and_agree_between_acting_and_replay()
         for one in [stack, *replayed]:
             assert one.frames.dtype == jnp.uint8
             assert (one.frames[0].tolist(), one.actions[0].tolist()) == (expected_frames[time], expected_actions[time])
+
+
+def test_the_online_queue_gives_each_new_window_once_and_in_order():
+    replay, fill, sample = compiled(OnlineQueue())
+    span = CONTEXT + LENGTH
+
+    def draw(state, count):
+        _, where = sample(state, KEY, count)
+        return replay.update(state, where, LearnInfo({})), list(zip(*np.array(where).tolist(), strict=True))
+
+    state, first = draw(fill(4), 4)  # 16 ticks hold two whole windows in each stream
+    state, second = draw(state, 4)
+    assert first + second[:2] == [(stream, CONTEXT + span * index) for index in (0, 1) for stream in range(STREAMS)]
+    assert state.taken.tolist() == draw(state, 4)[0].taken.tolist() == [2, 2, 2]
+    assert len({serial for _, serial in draw(state, 200)[1]}) == 16 - span + 1  # the rest is uniform
+    _, late = draw(fill(20), 3)  # what was overwritten while it waited is passed over
+    assert late == [(stream, CONTEXT + 63) for stream in range(STREAMS)]

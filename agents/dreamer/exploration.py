@@ -1,0 +1,40 @@
+"""The exploration parts: how a behaviour's choice becomes the action that is played."""
+
+import dataclasses
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+from ..protocols import Mode
+from .actions import Actions
+
+Choose = Callable[[jax.Array, bool], jax.Array]
+"""From a key, and whether to be greedy, to a batch of action vectors."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Sampled:
+    """DreamerV3's: always a sample of the policy, from the first step and in evaluation too."""
+
+    def __call__(
+        self, key: jax.Array, choose: Choose, legal: jax.Array | None, updates: jax.Array, mode: Mode
+    ) -> jax.Array:
+        return choose(key, False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Noisy:
+    """Random actions until the first update, then the behaviour's with noise. Evaluation is greedy."""
+
+    actions: Actions
+    amount: float
+
+    def __call__(
+        self, key: jax.Array, choose: Choose, legal: jax.Array | None, updates: jax.Array, mode: Mode
+    ) -> jax.Array:
+        if mode == "eval":
+            return choose(key, True)
+        choice_key, noise_key, random_key = jax.random.split(key, 3)
+        action = self.actions.perturb(noise_key, choose(choice_key, False), self.amount, legal)
+        return jnp.where(updates == 0, self.actions.random(random_key, len(action), legal), action)
