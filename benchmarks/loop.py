@@ -7,16 +7,19 @@ python benchmarks/loop.py muzero-cartpole    # some of them
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from planax.launch.config.run_config import stored_config
 
+STAGES = ("environment", "acting", "replay", "learning")
 PONG = "atari/pong --loop.warmup 2000 --loop.replay_ratio 0.1"
 CPU_ROWS = {
     "muzero-cartpole": "muzero cartpole --steps 50000",
@@ -49,29 +52,44 @@ def pool_rate(config):
     return ticks * config.loop.envs / (time.perf_counter() - start)
 
 
-def measure(arguments):
-    """Runs with an empty compilation cache. Rates and shares are those of the run's second half."""
+class Run(NamedTuple):
+    device: str
+    config: dict
+    metrics: list
+    episodes: list
+
+
+def run_training(arguments, cache=None):
+    """`planax train` with no evaluation, and with an empty compilation cache unless one is given."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "run")
         command = [sys.executable, "-m", "planax.launch", "train", *arguments.split(), "--loop.eval_episodes=0"]
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(Path(scratch, "cache"))}
-        done = subprocess.run(
-            [*command, f"--out={out}"], env=environment, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
-        )
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache or str(Path(scratch, "cache"))}
+        done = subprocess.run([*command, f"--out={out}"], env=environment, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(done.stderr)
-        rows = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
-        config = stored_config(json.loads((out / "config.json").read_text()))
-    change = {name: rows[-1][name] - value for name, value in rows[len(rows) // 2].items() if name in rows[-1]}
-    parts = [change[f"time/{name}"] for name in ("environment", "acting", "replay", "learning", "other")]
-    seconds, alone = sum(parts), pool_rate(config)
+        logs = [(out / f"{name}.jsonl").read_text().splitlines() for name in ("metrics", "episodes")]
+        config = json.loads((out / "config.json").read_text())
+    return Run(re.search("device: (.*)", done.stderr)[1], config, *([json.loads(x) for x in log] for log in logs))
+
+
+def steady(metrics):
+    """How each figure changed over the second half of the updates, and the seconds of work in it."""
+    middle = next(row for row in metrics if row["updates"] >= metrics[-1]["updates"] / 2)
+    change = {name: metrics[-1][name] - value for name, value in middle.items() if name in metrics[-1]}
+    return change, sum(change[f"time/{name}"] for name in (*STAGES, "other"))
+
+
+def measure(arguments):
+    run = run_training(arguments)
+    (change, seconds), alone = steady(run.metrics), pool_rate(stored_config(run.config))
     return [
-        done.stderr.splitlines()[0].removeprefix("device: "),
+        run.device,
         f"{change['agent_steps'] / seconds:,.0f}",
         "" if alone is None else f"{alone:,.0f}",
         f"{1e3 * seconds / change['updates']:,.1f}",
-        " / ".join(f"{100 * part / seconds:.0f}" for part in parts[:4]),
-        f"{rows[-1]['time/compiling']:.0f}",
+        " / ".join(f"{100 * change[f'time/{name}'] / seconds:.0f}" for name in STAGES),
+        f"{run.metrics[-1]['time/compiling']:.0f}",
     ]
 
 

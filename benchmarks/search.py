@@ -69,7 +69,7 @@ def milliseconds(ways, *arguments):
     compiled = {name: jax.jit(way) for name, way in ways.items()}
     results = {name: jax.block_until_ready(way(*arguments)) for name, way in compiled.items()}
     times, deadline = {name: [] for name in ways}, time.perf_counter() + 2
-    while len(times["mctx"]) < 3 or time.perf_counter() < deadline:
+    while min(map(len, times.values())) < 3 or time.perf_counter() < deadline:
         for name, way in compiled.items():
             start = time.perf_counter()
             jax.block_until_ready(way(*arguments))

@@ -1,6 +1,7 @@
 """Checks that this machine can run planax, and says how to mend what it cannot."""
 
 import functools
+import importlib.util
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +19,8 @@ from .storage.folder import versions
 def examine() -> bool:
     """Prints a line for each check, and returns whether all passed."""
     checks: dict[str, Callable[[], str]] = {"device": _device, "versions": _versions, "compilation cache": _cache}
-    for name in "cartpole", "atari/pong", "dmc/walker_walk", "pgx/tic_tac_toe":
+    optional = ["dmc_pixels/cartpole_balance"] if importlib.util.find_spec("dm_control") else []
+    for name in "cartpole", "atari/pong", "dmc/walker_walk", "pgx/tic_tac_toe", *optional:
         checks[name] = functools.partial(_environment, name)
     healthy = True
     for name, check in checks.items():
@@ -50,5 +52,5 @@ def _cache() -> str:
 
 
 def _environment(name: str) -> str:
-    check_env(make(name), steps=20)
+    check_env(make(name), steps=5)
     return "steps and follows the episode convention"

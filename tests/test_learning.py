@@ -17,6 +17,12 @@ CASES = [
     ("muzero", "catch", 0.9, 2, 3),
     ("gumbel_muzero", "catch", 0.9, 2, 3),
     ("muzero_reanalyze", "catch", 0.9, 2, 3),
+    ("dreamer_v3", "catch", 0.9, 2, 3),
+    ("dreamer_v3", "cartpole", 475, 2, 3),
+    ("dreamer_v3", "pendulum", -250, 2, 3),
+    ("dreamer_v2", "catch", 0.9, 2, 3),
+    ("dreamer_v1", "pendulum", -250, 2, 3),
+    ("planet", "pendulum", -250, 2, 3),
 ]
 
 

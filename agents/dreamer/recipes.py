@@ -54,8 +54,11 @@ def dreamer_v3(specs: Specs, settings: V3Settings = V3Settings()) -> Dreamer:
         return_lambda=settings.return_lambda,
         entropy_weight=settings.entropy,
     )
-    weights = dict.fromkeys(("reconstruction", "reward", "continue", "dynamics", "actor", "critic"), 1.0)
-    weights |= {"representation": settings.representation_weight, "replay_critic": settings.replay_critic_weight}
+    weights = dict.fromkeys(("reward", "continue", "dynamics", "actor", "critic"), 1.0) | {
+        "reconstruction": settings.reconstruction_weight,
+        "representation": settings.representation_weight,
+        "replay_critic": settings.replay_critic_weight,
+    }
     sampling, optimizer = _sampling(settings, OnlineQueue()), laprop(settings.learning_rate, settings.warmup_updates)
     return Dreamer(world, behaviour, actions, Sampled(), StoredStart(world.rssm), sampling, weights, optimizer)
 

@@ -16,6 +16,7 @@ class FamilySettings(Settings):
     horizon: int = setting(15, "Steps of imagination, or of a plan.", at_least=1)
     discount: float = setting(1 - 1 / 333, "Gamma.", at_least=0, at_most=1)
     free_nats: float = setting(1.0, "The KL is not trained below this.", at_least=0)
+    reconstruction_weight: float = setting(1.0, "Weight of the observations' likelihood.", above=0)
     precision: Literal["auto", "float32", "bfloat16"] = setting("auto", "auto is bfloat16 on accelerators.")
 
 
@@ -52,7 +53,6 @@ class EarlySettings(FamilySettings):
     width: int = setting(400, "Units in the hidden layers of heads.", at_least=1)
     channels: int = setting(32, "Base channels of the convolutions.", at_least=1)
     kl_weight: float = setting(1.0, "Weight of the KL.", above=0)
-    reconstruction_weight: float = setting(1.0, "Weight of the observations' likelihood.", above=0)
     reward_weight: float = setting(1.0, "Weight of the reward's likelihood.", above=0)
     continue_weight: float = setting(0.0, "Weight of the continue head. 0 leaves it out.", at_least=0)
     reward_scale: float = setting(1.0, "Heads predict rewards and values times this.", above=0)

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -46,6 +47,9 @@ def refusal(arguments, capsys):
         ("train muzero cartpole --replay.capacity 10", "replay.capacity must be at least"),
         ("train muzero cartpole --steps 1e10 --replay.capacity 1e10 --agent.history 2", "has room for"),
         ("train muzero pendulum", "needs discrete actions"),
+        ("train dreamer_v3 atari/pong --env.size 84", "multiples of 16"),
+        ("train dreamer_v3 catch --agent.size 13m", "one of 200k, 1m, 12m"),
+        ("train dreamer_v3 catch --steps 1e9 --replay.capacity 1e9", "Set replay.capacity to"),
         ("train nowhere:agent cartpole", "cannot import 'nowhere'"),
         ("train helpers.counting:tin cartpole", "Did you mean 'helpers.counting:tiny'"),
         ("resume nowhere", "holds no run"),
@@ -88,11 +92,14 @@ def test_a_dry_run_shows_settings_as_people_type_them_and_writes_nothing(capsys)
 
 @pytest.mark.parametrize(("agent", "preset"), [(a, p) for a, group in presets.PRESETS.items() for p in group])
 def test_every_preset_resolves_and_survives_the_run_folder(agent, preset):
-    config = new_config(agent, f"{preset.only_for}any" if preset.only_for else "catch", preset.name, None, 0, {})
+    env = next(name for name in ("catch", "atari/pong", "dmc/walker_walk") if name.startswith(preset.only_for))
+    config = new_config(agent, env, preset.name, None, 0, {})
     assert stored_config(config.to_json()).settings == config.settings
 
 
 def test_doctor_checks_the_device_and_the_environments(capsys):
-    main(["doctor"])
+    with contextlib.suppress(SystemExit):  # pixels fail without a GL driver
+        main(["doctor"])
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "ok      device: 1 × cpu" and any("atari/pong" in line for line in lines)
+    assert all(line.startswith("ok") for line in lines[:7])

@@ -51,6 +51,9 @@ def test_a_run_killed_at_awkward_moments_equals_an_unbroken_one():
         kill_when(moment, runs.start("resume", "run"))
     with Path("run/episodes.jsonl").open("a") as log:
         log.write('{"kind": "train", "agent_st')
+    half_deleted = min(Path("run/checkpoints").glob("[0-9]"))
+    shutil.rmtree(half_deleted / "agent", ignore_errors=True)
+    (half_deleted / "_CHECKPOINT_METADATA").unlink(missing_ok=True)
     resume("run", quiet=True)
     runs.assert_same_run("run", "unbroken")
     listed = {segment["file"] for segment in runs.progress("run")["replay"]["files"]}
