@@ -29,7 +29,7 @@ CPU_ROWS = {
     "gumbel-pong": f"gumbel_muzero {PONG} --steps 10000 --agent.batch_size 32",
 }
 ACCELERATOR_ROWS = {
-    "muzero-cartpole-4096": "muzero cartpole --steps 2e7 --loop.envs 4096 --agent.batch_size 8192 --replay.capacity 2e6",
+    "muzero-4096": "muzero cartpole --steps 2e7 --loop.envs 4096 --agent.batch_size 8192 --replay.capacity 2e6",
     "gumbel-connect-four": "gumbel_muzero pgx/connect_four --steps 2e6 --loop.envs 1024 --agent.batch_size 1024",
     "muzero-pong-preset": "muzero atari/pong --steps 300000",
     "gumbel-pong-preset": "gumbel_muzero atari/pong --steps 300000",
@@ -103,9 +103,8 @@ def main():
     every = CPU_ROWS | ACCELERATOR_ROWS
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", nargs="*", help="\n".join(every))
-    print(
-        "| run | device | steps/s | pool alone | ms per update | environment / acting / replay / learning, % | compiling, s |"
-    )
+    shares = " / ".join(STAGES)
+    print(f"| run | device | steps/s | pool alone | ms per update | {shares}, % | compiling, s |")
     print("|---" * 7 + "|")
     for name in parser.parse_args().rows or default_rows():
         print(f"| {name} |", " | ".join(measure(every[name])), "|", flush=True)

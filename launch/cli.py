@@ -40,13 +40,22 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
     command = getattr(Commands(overrides), name)
 
     parameters = inspect.signature(command).parameters.values()
-    flags = ["--help"] + [f"--{p.name.replace('_', '-')}" for p in parameters if p.kind is not p.POSITIONAL_ONLY]
+    options = {f"--{p.name.replace('_', '-')}": p.default for p in parameters if p.kind is not p.POSITIONAL_ONLY}
     for flag in (argument.partition("=")[0] for argument in arguments if argument.startswith("--")):
-        if flag.replace("_", "-") not in flags:
-            raise unknown("option", flag, flags)
-
+        if flag.replace("_", "-") not in (*options, "--help"):
+            raise unknown("option", flag, (*options, "--help"))
     if not parameters and arguments in ([], ["-h"], ["--help"]):  # tyro needs at least one parameter
         return functools.partial(print, command.__doc__) if arguments else command
+    if bound := _bind(command, f"planax {name}", arguments):
+        return bound
+    needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
+    optional = [f"[{flag}]" if default is False else f"[{flag} VALUE]" for flag, default in options.items()]
+    usage = " ".join(["planax", name, *needed, *optional])
+    raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
+
+
+def _bind(command: Callable[..., None], title: str, arguments: list[str]) -> Callable[[], None] | None:
+    """The command with its arguments, or None if they do not fit. tyro would say so in a box of many lines."""
 
     @functools.wraps(command)
     def later(*positional: Any, **named: Any) -> Callable[[], None]:
@@ -55,17 +64,11 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone, tyro.conf.PositionalMetavarFromFieldName)
     try:
         with contextlib.redirect_stderr(io.StringIO()):
-            return tyro.cli(later, prog=f"planax {name}", args=arguments, config=style)
+            return tyro.cli(later, prog=title, args=arguments, config=style)
     except SystemExit as stop:
-        if not stop.code:
+        if not stop.code:  # it has printed the help
             raise
-    # tyro explains in a box of many lines. With flags checked and values taken as text, only counts are left.
-    needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
-    valued = [
-        flag for flag, p in zip(flags[1:], list(parameters)[len(needed) :], strict=True) if p.default is not False
-    ]
-    usage = " ".join(["planax", name, *needed, *(f"[{f} VALUE]" if f in valued else f"[{f}]" for f in flags[1:])])
-    raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
+        return None
 
 
 def _split_settings(arguments: list[str]) -> tuple[dict[str, str], list[str]]:

@@ -18,6 +18,7 @@ from .policy import Policy
 from .runtime import enable_compilation_cache, unusable_gpu
 from .storage import checkpoints
 from .storage.folder import RunFolder
+from .storage.replay_files import require_files
 from .storage.specs import specs_to_json
 
 
@@ -31,13 +32,16 @@ class Launcher:
             self._plan = make_plan(config)
 
     def require_fits(self, folder: RunFolder, stored: dict[str, Any]) -> None:
-        """Refuses to resume with another environment, or with a budget that the run has passed."""
+        """Refuses to resume with another environment, without replay, or with a budget that the run has passed."""
         if specs_to_json(self._plan.specs) != stored["specs"]:
             raise UsageError("the environment's observations or actions differ from those in config.json.")
         number, steps = checkpoints.latest(folder.checkpoints), self._plan.config.steps
-        done = 0 if number is None else checkpoints.load_progress(folder.checkpoints, number)["agent_steps"]
-        if steps < min(done, stored["steps"]):
+        if number is None:
+            return
+        progress = checkpoints.load_progress(folder.checkpoints, number)
+        if steps < min(done := progress["agent_steps"], stored["steps"]):
             raise UsageError(f"steps is {steps:,}, and the run has already taken {done:,}. It counts them all.")
+        require_files(folder.replay, progress["replay"])
 
     def run(self, folder: RunFolder) -> training.Summary:
         for line in overview(self._plan):
@@ -51,12 +55,14 @@ def overview(plan: Plan) -> list[str]:
     """The device first, so that a run on the wrong one is seen at once."""
     config, steps = plan.config, plan.stages.replay.slots * plan.config.loop.envs
     place = "host" if plan.replay_on_host else "device"
+    idle = config.steps <= plan.schedule.idle_chunks * config.loop.chunk * config.loop.envs
     return [
         f"device: {describe(plan.stages.mesh)}",
         *filter(None, [unusable_gpu()]),
         f"run: {config.agent.name} on {config.env.name}, preset {config.preset}, seed {config.seed},"
         f" {config.steps:,} steps, {plan.parameters:,} parameters",
         f"replay: {steps:,} steps, {size_in_bytes(plan.replay_state) / 1e6:,.1f} MB on the {place}",
+        *["The budget ends within loop.warmup, so little or nothing will be learned."] * idle,
     ]
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..envs.errors import UsageError
 from .loop.clock import Clock
 from .loop.collectors import DeviceCollector, make_collector
 from .loop.fused import FusedLoop
@@ -37,6 +36,7 @@ class Session:
         state = TrainState(plan.new_learner(learner_key, clock), actor, plan.new_replay(clock))
         self.board = Scoreboard(settings.envs, progress.get("agent_steps", 0))
         self.logged_updates: int = progress.get("logged_updates", 0)
+        self.evaluated_at: int = progress.get("evaluated_at", 0)
         self._earlier_seconds: dict[str, float] = progress.get("seconds", {})
         if self._number is not None:
             with clock.timing("checkpointing"):
@@ -57,6 +57,7 @@ class Session:
         progress = {
             "agent_steps": self.board.agent_steps,
             "logged_updates": self.logged_updates,
+            "evaluated_at": self.evaluated_at,
             "scores": self.board.scores.tolist(),
             "lengths": self.board.lengths.tolist(),
             "replay": self._replay_files.save(state.replay, number),
@@ -73,10 +74,7 @@ class Session:
     def _restore(self, state: TrainState, number: int, progress: dict[str, Any]) -> TrainState:
         directory = self._folder.checkpoints
         items = {name: checkpoints.load(directory, number, name, tree) for name, tree in self._items(state).items()}
-        try:
-            replay = self._replay_files.load(state.replay, progress["replay"], episodes_go_on=self._on_device)
-        except FileNotFoundError as error:
-            raise UsageError(f"this run cannot resume without its replay: {error.filename} is missing.") from None
+        replay = self._replay_files.load(state.replay, progress["replay"], episodes_go_on=self._on_device)
         if self._on_device:
             self.board.scores[:], self.board.lengths[:] = progress["scores"], progress["lengths"]
         return TrainState(items["learner"]._replace(agent=items["agent"]), items.get("actor", state.actor), replay)

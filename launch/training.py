@@ -74,12 +74,13 @@ class _Trainer:
         self._scores: list[float] = []
         self._started = self._logged = session.board.agent_steps, self._working_seconds()
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
+        self._saved_steps = session.board.agent_steps
 
     def run(self) -> Summary:
         board, budget = self._session.board, self._plan.config.steps
         while board.agent_steps < budget:
             next_log = min(budget, _next_multiple(board.agent_steps, self._log_every))
-            next_eval = _next_multiple(board.agent_steps, self._settings.eval_every or budget)
+            next_eval = _next_multiple(self._session.evaluated_at, self._settings.eval_every or budget)
             next_video = min(budget, _next_multiple(board.agent_steps, self._settings.video_every or -(-budget // 5)))
             self._advance(min(next_log, next_eval, next_video))
             finished = board.agent_steps >= budget
@@ -92,6 +93,7 @@ class _Trainer:
                     self._logs.video(board.agent_steps, name, frames)
             if board.agent_steps >= next_eval and not finished:
                 self._evaluate()
+                self._session.evaluated_at = board.agent_steps
             if finished or self._checkpoint_is_due():
                 self._checkpoint()
             self._stop_if_asked()
@@ -166,12 +168,14 @@ class _Trainer:
         with self._clock.timing("checkpointing"):
             self._logs.sync()
             self._session.save()
+        self._saved_steps = self._session.board.agent_steps
         self._saved_at, self._save_seconds = time.monotonic(), self._clock.seconds["checkpointing"] - start
 
     def _stop_if_asked(self) -> None:
         if self._stop.received is not None:
-            self._checkpoint()
             steps = self._session.board.agent_steps
+            if steps != self._saved_steps:
+                self._checkpoint()
             self._display.say(f"Saved at step {steps:,}. Continue with: planax resume {self._folder.path}")
             self._stop.obey()
 

@@ -7,6 +7,7 @@ command byte and float32 actions, and writes a `reply_dtype` record for each env
 import importlib
 import json
 import os
+import signal
 import sys
 from typing import Any, BinaryIO
 
@@ -51,6 +52,7 @@ def _repeat(env: Any, action: np.ndarray, times: int) -> tuple[int, float, float
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process, and the trainer must save first
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not reach the channel
     serve(sys.stdin.buffer, channel, **json.loads(sys.argv[1]))

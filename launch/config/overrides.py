@@ -46,7 +46,7 @@ def convert(name: str, value: Any, kind: Any) -> Any:
     """`value` as the annotated type `kind`. Text such as `1e5`, `100_000`, `1,0.5` and `none` is understood."""
     members = typing.get_args(kind)
     if typing.get_origin(kind) is Literal:
-        return str(value).lower()
+        return next((choice for choice in members if str(choice).lower() == str(value).lower()), value)
     if typing.get_origin(kind) is tuple:
         items = value.strip("()[]").replace(",", " ").split() if isinstance(value, str) else value
         items = items if isinstance(items, list | tuple) else [items]

@@ -39,6 +39,11 @@ class RunConfig:
         if not 1 <= self.steps <= MAX_TICKS * self.loop.envs:
             raise UsageError(f"steps must be from 1 to {MAX_TICKS:,} per environment, not {self.steps}.")
         check_seed(self.seed)
+        for name, value in flatten(self.settings).items():
+            if not isinstance(value, bool | int | float | str | tuple | None):
+                raise UsageError(
+                    f"{name} is a {type(value).__name__}. A run folder keeps only numbers, text and tuples."
+                )
 
     @property
     def loop(self) -> LoopSettings:

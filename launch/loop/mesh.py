@@ -1,6 +1,9 @@
 """The device mesh, and how data is laid out on it."""
 
+import contextlib
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -23,7 +26,20 @@ def device_mesh(count: int | None) -> Mesh:
 
 def host_mesh() -> Mesh:
     """The host's memory, as a mesh of one CPU device."""
-    return Mesh(np.array(jax.local_devices(backend="cpu")[:1]), (AXIS,))
+    try:
+        return Mesh(np.array(jax.local_devices(backend="cpu")[:1]), (AXIS,))
+    except RuntimeError:
+        raise UsageError("replay in host memory needs JAX's CPU backend. Add cpu to JAX_PLATFORMS.") from None
+
+
+def host_memory() -> int:
+    """The bytes that this process may use: the machine's, or less under a container's or a job's cgroup."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    with contextlib.suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition(":")[2].strip().lstrip("/"))
+        files = (Path("/sys/fs/cgroup", level, "memory.max") for level in (group, *group.parents))
+        limits += [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
+    return min(limits)
 
 
 def describe(mesh: Mesh) -> str:

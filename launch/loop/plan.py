@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import math
-import os
 from typing import Any
 
 import jax
@@ -18,7 +17,7 @@ from ...envs.errors import UsageError
 from ...envs.protocols import FIRST, Specs, is_env
 from ..config.run_config import RunConfig
 from .clock import Clock, Program
-from .mesh import SHARED, device_mesh, host_mesh
+from .mesh import SHARED, device_mesh, host_memory, host_mesh
 from .schedule import Schedule
 from .stages import REPLAY_LAYOUT, Learner, Stages
 
@@ -89,7 +88,9 @@ def make_plan(config: RunConfig) -> Plan:
     for name, count in ("loop.envs", loop.envs), ("agent.batch_size", sampling.batch_size):
         if count % mesh.size:
             nearest = max(1, round(count / mesh.size)) * mesh.size
-            raise UsageError(f"{name} is {count}, which {mesh.size} devices cannot share. Try {nearest}.")
+            raise UsageError(
+                f"{name} is {count}, which {mesh.size} devices cannot share.\nTry {nearest}, or fewer loop.devices."
+            )
 
     key = jax.random.key(0)
     agent_state = jax.eval_shape(agent.init, key)
@@ -126,7 +127,7 @@ def _chunk_shapes(agent: Agent, state: Any, specs: Specs, envs: int, ticks: int)
 
 def _needs_host(config: RunConfig, mesh: Mesh, size: int) -> bool:
     """Whether `size` bytes of replay go in host memory. Refuses a size that does not fit."""
-    on_host = REPLAY_SHARE_OF_HOST * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    on_host = REPLAY_SHARE_OF_HOST * host_memory()
     memory = mesh.devices.flat[0].memory_stats()  # None for a CPU
     on_device = REPLAY_SHARE_OF_DEVICE * memory["bytes_limit"] * mesh.size if memory else on_host
     location = config.replay.location

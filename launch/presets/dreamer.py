@@ -16,7 +16,14 @@ _V3_PAPERS = (
         f"{_V3_CODE}. {_UNRUN}",
         steps=110_000,
         values=_V3
-        | {"loop.envs": 1, "loop.warmup": 1024 + 64, "loop.replay_ratio": 256, "env.size": 64, "env.grey": False},
+        | {
+            "loop.envs": 1,
+            "loop.devices": 1,
+            "loop.warmup": 1024 + 64,
+            "loop.replay_ratio": 256,
+            "env.size": 64,
+            "env.grey": False,
+        },
         default_for=("atari/",),
         only_for="atari/",
     ),
@@ -45,7 +52,13 @@ _V3_PAPERS = (
 
 
 def _early_dmc(source: str, ratio: float, warmup: int, capacity: int) -> Preset:
-    values = {"env.action_repeat": 2, "loop.envs": 1, "loop.replay_ratio": ratio, "loop.warmup": warmup}
+    values = {
+        "env.action_repeat": 2,
+        "loop.envs": 1,
+        "loop.devices": 1,
+        "loop.replay_ratio": ratio,
+        "loop.warmup": warmup,
+    }
     summary = f"{source}, for a million control steps. {_UNRUN}"
     return Preset("dmc_vision", summary, 500_000, values | {"replay.capacity": capacity}, ("dmc",), "dmc")
 
@@ -69,6 +82,7 @@ _V2_ATARI = Preset(
         "env.full_actions": True,
         "env.clip_rewards": True,
         "loop.envs": 1,
+        "loop.devices": 1,
         "loop.replay_ratio": 50,
         "loop.warmup": 50_000,
         "replay.capacity": 2_000_000,

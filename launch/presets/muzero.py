@@ -96,16 +96,17 @@ _MUZERO = (
     CARTPOLE.but(_cooling(6000)),
     CATCH.but(_cooling(1200)),
     ATARI.but({"agent.simulations": 50, **_cooling(80_000)}),
-    BOARD,
+    BOARD.but(_cooling(18_000)),
     GENERAL.but(_cooling(12_000)),
 )
 # Every position of a batch costs five searches, so batches are smaller.
 _REANALYZING = {"agent.batch_size": 64, "loop.replay_ratio": 4.0, "agent.priority_exponent": 0.0}
+_REANALYZING_ATARI = {"loop.replay_ratio": 2.0, **_cooling(40_000)}
 
 PRESETS = {
     "muzero": _MUZERO,
     "muzero_reanalyze": tuple(
-        preset.but({"loop.replay_ratio": 2.0} if preset.name == "atari" else _REANALYZING) for preset in _MUZERO
+        preset.but(_REANALYZING_ATARI if preset.name == "atari" else _REANALYZING) for preset in _MUZERO
     ),
     "gumbel_muzero": (
         CARTPOLE.but({"agent.td_steps": 30, "agent.priority_exponent": 0.0}),

@@ -4,13 +4,16 @@ A step is written once. Only what learning revises, the priorities and any extra
 written at every checkpoint. The checkpoint lists the files, so those of an unfinished save are ignored.
 """
 
+import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ...agents.replay import ReplayState
+from ...envs.errors import UsageError
 from ...envs.protocols import LAST
 from ..loop.clock import Clock, Program
 from ..loop.mesh import SHARED, SPLIT
@@ -102,7 +105,10 @@ class ReplayFiles:
 
     def _arrays(self, segment: Segment, rings: dict[str, Any], oldest: int) -> dict[str, np.ndarray]:
         with np.load(self._directory / Path(segment.file).name, allow_pickle=False) as file:
-            arrays = {key: file[key].view(ring.dtype) for key, ring in rings.items()}  # npz has no bfloat16
+            arrays = {key: file[key] for key in rings}
+        for key, array in arrays.items():
+            # npz holds bfloat16 as plain bytes. A run may also resume on a device that computes in another type.
+            arrays[key] = (array.view(jnp.bfloat16) if array.dtype.kind == "V" else array).astype(rings[key].dtype)
         serials = np.arange(segment.start, segment.stop)
         if "masses" in arrays:  # a smaller ring may have lost the context of its first windows
             arrays["masses"][:, serials < oldest + self._sampling.context] = 0
@@ -115,6 +121,12 @@ class ReplayFiles:
 
     def _select(self, replay: ReplayState, revised: bool) -> dict[str, Any]:
         return {name: ring for name, ring in _rings(replay).items() if name in self._names[revised]}
+
+
+def require_files(directory: Path, index: dict[str, Any]) -> None:
+    for path in (directory / Path(segment["file"]).name for segment in index["files"]):
+        if not zipfile.is_zipfile(path):
+            raise UsageError(f"this run cannot resume without its replay: {path} is missing or cut short.")
 
 
 def _rings(replay: ReplayState) -> dict[str, Any]:

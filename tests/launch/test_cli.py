@@ -97,6 +97,11 @@ def test_every_preset_resolves_and_survives_the_run_folder(agent, preset):
     assert stored_config(config.to_json()).settings == config.settings
 
 
+def test_a_users_environment_is_not_mistaken_for_a_built_in_by_its_name():
+    assert presets.choose("muzero", "catch", None).name == "catch"
+    assert presets.choose("muzero", "catcher:make", None).name == "general"
+
+
 def test_doctor_checks_the_device_and_the_environments(capsys):
     with contextlib.suppress(SystemExit):  # pixels fail without a GL driver
         main(["doctor"])

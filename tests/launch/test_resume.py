@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import runs
+from helpers.counting import TinyAgent
 from helpers.runs import COUNTING_ENV, COUNTING_POOL, SMALL_LOOP, SMALL_MUZERO, TINY_AGENT
 from planax.envs import FIRST, LAST, UsageError
 from planax.launch import load_policy, resume, train
@@ -121,6 +122,19 @@ def test_a_larger_budget_keeps_the_replay_and_writes_only_new_steps():
     assert np.count_nonzero(restored_replay("run").masses[0]) == 20 - 1 - 2  # less the context and a window
 
 
+def test_stored_extras_resume_in_another_precision(monkeypatch):
+    train(TINY_AGENT, COUNTING_ENV, steps=100, out="run", overrides=SMALL_LOOP, quiet=True)
+    narrow, act = restored_replay("run").steps.extras, TinyAgent.act
+
+    def act_in_float32(*arguments):
+        action, memory, extras = act(*arguments)
+        return action, memory, extras.astype(np.float32)
+
+    monkeypatch.setattr(TinyAgent, "act", act_in_float32)
+    wide = restored_replay("run").steps.extras
+    assert (narrow.dtype.name, wide.dtype.name) == ("bfloat16", "float32") and (wide == narrow).all() and wide.any()
+
+
 def test_what_cannot_resume_is_refused_and_a_policy_needs_no_replay():
     train(TINY_AGENT, COUNTING_ENV, steps=200, out="run", overrides=SMALL_LOOP, quiet=True)
     before = runs.snapshot("run")
@@ -138,8 +152,10 @@ def test_what_cannot_resume_is_refused_and_a_policy_needs_no_replay():
     np.testing.assert_array_equal(policy.params, runs.saved_agent("run")["params"])
     with pytest.raises(UsageError, match=r"shape \(2,\).*\(1,\)"):
         policy([0, 0])
+    before = runs.snapshot("run")
     with pytest.raises(UsageError, match="without its replay"):
         resume("run", steps=300, quiet=True)
+    assert runs.snapshot("run") == before
 
     Path("run/config.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(UsageError, match="has format 2"):
