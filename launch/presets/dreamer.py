@@ -170,8 +170,9 @@ _V3_CATCH = {
     "agent.batch_size": 4,
     "agent.horizon": 8,
     "agent.learning_rate": 3e-3,
+    "agent.reconstruction_weight": 3,
     "agent.representation_weight": 0.01,
-    "agent.entropy": 3e-3,
+    "agent.entropy": 1e-2,
     "loop.replay_ratio": 12,
 }
 
@@ -180,7 +181,7 @@ PRESETS = {
         *_V3_PAPERS,
         _tuned(_SMALL_V3, "cartpole", 120_000, _V3_CARTPOLE),
         _tuned(_SMALL_V3, "pendulum", 30_000, {"agent.discount": 0.97, "agent.learning_rate": 3e-3}),
-        _tuned(_SMALL_V3, "catch", 20_000, _V3_CATCH).but({}, only_for="catch"),
+        _tuned(_SMALL_V3, "catch", 32_000, _V3_CATCH).but({}, only_for="catch"),
         _SMALL_V3,
     ),
     "dreamer_v2": (
