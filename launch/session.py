@@ -36,6 +36,7 @@ class Session:
         state = TrainState(plan.new_learner(learner_key, clock), actor, plan.new_replay(clock))
         self.board = Scoreboard(settings.envs, progress.get("agent_steps", 0))
         self.logged_updates: int = progress.get("logged_updates", 0)
+        self.unlogged_scores: list[float] = progress.get("unlogged_scores", [])
         self.evaluated_at: int = progress.get("evaluated_at", 0)
         self._earlier_seconds: dict[str, float] = progress.get("seconds", {})
         if self._number is not None:
@@ -57,6 +58,7 @@ class Session:
         progress = {
             "agent_steps": self.board.agent_steps,
             "logged_updates": self.logged_updates,
+            "unlogged_scores": self.unlogged_scores,
             "evaluated_at": self.evaluated_at,
             "scores": self.board.scores.tolist(),
             "lengths": self.board.lengths.tolist(),

@@ -71,7 +71,6 @@ class _Trainer:
             stages = plan.stages
             self._evaluator = Evaluator(plan.config, stages.agent, settings.eval_episodes, stages.mesh, clock)
         self._filmer = Filmer(plan.stages, clock)
-        self._scores: list[float] = []
         self._started = self._logged = session.board.agent_steps, self._working_seconds()
         self._saved_at, self._save_seconds = time.monotonic(), 0.0
         self._saved_steps = session.board.agent_steps
@@ -103,7 +102,7 @@ class _Trainer:
         board = self._session.board
         episodes = board.record(self._session.loop.advance(target - board.agent_steps))
         self._logs.train_episodes(episodes)
-        self._scores += [episode.score for episode in episodes]
+        self._session.unlogged_scores += [episode.score for episode in episodes]
         self._display.update(board.agent_steps, episodes, self._steps_per_second(self._started))
 
     def _working_seconds(self) -> float:
@@ -132,7 +131,7 @@ class _Trainer:
         count = updates - session.logged_updates
         values = {"updates": updates, "seconds": sum(seconds.values())}
         values["steps_per_second"] = self._steps_per_second(self._logged)
-        values |= {"return/train": statistics.fmean(self._scores)} if self._scores else {}
+        values |= {"return/train": statistics.fmean(session.unlogged_scores)} if session.unlogged_scores else {}
         values |= {name: total / count for name, total in totals.items() if count}
         values |= {f"time/{activity}": spent for activity, spent in seconds.items()}
         self._logs.metrics(session.board.agent_steps, values)
@@ -140,7 +139,7 @@ class _Trainer:
 
         zeros = jax.device_put(np.zeros(len(totals), np.float32), state.learner.totals.sharding)
         session.loop.state = state._replace(learner=state.learner._replace(totals=zeros))
-        session.logged_updates, self._scores = updates, []
+        session.logged_updates, session.unlogged_scores = updates, []
         self._logged = session.board.agent_steps, self._working_seconds()
 
     def _evaluate(self) -> float | None:

@@ -34,5 +34,6 @@ def imagine(
 
 def lambda_returns(rewards: jax.Array, discounts: jax.Array, values: jax.Array, lambdas: Any) -> jax.Array:
     """Rₜ = rₜ₊₁ + γₜ₊₁((1 − λₜ₊₁) vₜ₊₁ + λₜ₊₁ Rₜ₊₁), ending in the last value: `[T, B]` from `[T + 1, B]`."""
-    following = (x[1:] for x in (rewards, discounts, values, jnp.broadcast_to(lambdas, rewards.shape)))
-    return jax.vmap(rlax.lambda_returns, in_axes=1, out_axes=1)(*following)
+    lambdas = jnp.broadcast_to(lambdas, rewards.shape)
+    over_batch = jax.vmap(rlax.lambda_returns, in_axes=1, out_axes=1)
+    return jnp.asarray(over_batch(rewards[1:], discounts[1:], values[1:], lambdas[1:]))

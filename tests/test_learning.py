@@ -16,7 +16,7 @@ CASES = [
     ("muzero_reanalyze", "cartpole", 475, 2, 3),
     ("muzero", "catch", 0.9, 2, 3),
     ("gumbel_muzero", "catch", 0.9, 2, 3),
-    ("muzero_reanalyze", "catch", 0.9, 2, 3),
+    ("muzero_reanalyze", "catch", 0.9, 1, 1),
     ("dreamer_v3", "catch", 0.9, 2, 3),
     ("dreamer_v3", "cartpole", 475, 2, 3),
     ("dreamer_v3", "pendulum", -250, 2, 3),

@@ -50,7 +50,7 @@ class ContinuousActions:
 
     def decode(self, vector: jax.Array) -> jax.Array:
         low, high = self.spec.minimum, self.spec.maximum
-        return low + (jnp.clip(vector, -1, 1).reshape(*vector.shape[:-1], *self.spec.shape) + 1) / 2 * (high - low)
+        return (jnp.clip(vector, -1, 1).reshape(*vector.shape[:-1], *self.spec.shape) + 1) / 2 * (high - low) + low
 
     def random(self, key: jax.Array, batch: int, legal: jax.Array | None) -> jax.Array:
         return jax.random.uniform(key, (batch, self.size), minval=-1, maxval=1)

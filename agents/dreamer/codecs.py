@@ -59,7 +59,7 @@ class Decoder(nn.Module):
     def __call__(self, state: State) -> dict[str, Any]:
         images, vectors = split_specs(self.inputs)
         outputs: dict[str, Any] = {}
-        hidden = self.mlp(state.features) if vectors else None
+        hidden = self.mlp(state.features) if vectors else state.features
         for index, (key, spec) in enumerate(vectors.items()):
             discrete = isinstance(spec, specs.DiscreteArray)
             size = spec.num_values if discrete else math.prod(spec.shape)

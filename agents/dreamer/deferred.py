@@ -68,13 +68,13 @@ def deferring_scan(module: nn.Module, method: Callable[..., Any], params: Any, c
     def backward(saved: Any, cotangent: Any) -> tuple[Any, Any, Any]:
         pull_back, inputs, params = saved
         gradients, carry_gradient, xs_gradient, output_gradients = pull_back(cotangent)
-        params = flatten_dict(params)
+        flat: Any = flatten_dict(params)
         for path, dy in output_gradients.items():
             kernel, bias = (*path[:-1], "kernel"), (*path[:-1], "bias")
-            gradients[kernel] = _kernel_gradient(inputs[path], dy, params[kernel].shape)
+            gradients[kernel] = _kernel_gradient(inputs[path], dy, flat[kernel].shape)
             if path[-1] == "biased":
-                gradients[bias] = dy.reshape(-1, params[bias].size).sum(0, dtype=jnp.float32)
-        gradients = {path: gradients.get(path, jnp.zeros_like(x)).astype(x.dtype) for path, x in params.items()}
+                gradients[bias] = dy.reshape(-1, flat[bias].size).sum(0, dtype=jnp.float32)
+        gradients = {path: gradients.get(path, jnp.zeros_like(x)).astype(x.dtype) for path, x in flat.items()}
         return unflatten_dict(gradients), carry_gradient, xs_gradient
 
     run.defvjp(forward, backward)

@@ -69,7 +69,7 @@ class Rollouts:
         actions, inputs = self._encode(actions), self.model.world.encoder.inputs
         given = observations if isinstance(observations, Mapping) else {"observation": observations}
         for name, spec in inputs.items():
-            expected, shape = (len(actions) + 1, *spec.shape), np.shape(given.get(name))
+            expected, shape = (len(actions) + 1, *spec.shape), np.shape(given.get(name, ()))
             if shape != expected:
                 raise UsageError(f"with {len(actions)} actions, {name} must have shape {expected}, not {shape}.")
         arrays = {name: np.asarray(given[name], spec.dtype) for name, spec in inputs.items()}

@@ -66,10 +66,10 @@ class WorldModel:
         embedding = _call(self.encoder, params["encoder"], merge_time(sequence.observation))
         embedding = embedding.reshape(*sequence.is_first.shape, -1)
         evidence = self._rssm(params).evidence(embedding, sequence.action, sequence.is_first, noise)
-        scanned = deferring_scan(
+        states, posterior = deferring_scan(
             self.rssm, Rssm.observe_step, params["rssm"], sequence.start, evidence, self.rssm.dtype
         )
-        return Filtered(*scanned, embedding)
+        return Filtered(states, posterior, embedding)
 
     def observe(
         self, params: Any, key: jax.Array, state: State, action: jax.Array, observation: Any, is_first: jax.Array
