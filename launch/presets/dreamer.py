@@ -93,7 +93,7 @@ _V2_ATARI = Preset(
 
 _SMALL = Preset(
     "general",
-    "A small model for any other environment.",
+    "A small model for any other environment. Nobody has run it as it stands.",
     steps=50_000,
     values={
         "agent.batch_size": 8,

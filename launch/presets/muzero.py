@@ -60,7 +60,7 @@ ATARI = Preset(
 )
 BOARD = Preset(
     "board",
-    "Self-play with undiscounted outcomes, for small two-player games.",
+    "Self-play for small two-player games. Run only on tic-tac-toe, and not with Reanalyze.",
     steps=300_000,
     values={
         "agent.discount": 1.0,
@@ -74,7 +74,7 @@ BOARD = Preset(
 )
 GENERAL = Preset(
     "general",
-    "A small network for any other environment.",
+    "A small network for any other environment. Nobody has run it as it stands.",
     steps=200_000,
     values={
         "agent.td_steps": 30,
@@ -112,7 +112,7 @@ PRESETS = {
         CARTPOLE.but({"agent.td_steps": 30, "agent.priority_exponent": 0.0}),
         CATCH,
         ATARI,
-        BOARD.but({"agent.value_scale": 1.0}),
+        BOARD.but({"agent.value_scale": 0.03}),  # a sharper target narrows self-play to a few games
         GENERAL.but({"agent.priority_exponent": 0.0}),
     ),
 }
