@@ -41,6 +41,7 @@ FAMILIES = {
         lambda _, settings: _load(".tasks.catch").Catch(image_size=settings.size),
         CatchSettings(),
     ),
+    "gamble": Family("gamble", "A small game of chance, on the device", lambda *_: _load(".tasks.gamble").Gamble()),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
     "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),
     "dmc_pixels/": Family(
@@ -58,6 +59,16 @@ FAMILIES = {
         "envpool/LunarLander-v2",
         "Any single-player envpool task",
         lambda task, _: functools.partial(_load(".adapters.envpool").EnvPool, task),
+    ),
+    "gym/": Family(
+        "gym/Acrobot-v1",
+        "Any registered Gymnasium environment, in worker processes",
+        lambda task, _: _load(".adapters.gymnasium").from_gymnasium(task),
+    ),
+    "gymnax/": Family(
+        "gymnax/Acrobot-v1",
+        "Any gymnax environment, on the device",
+        lambda task, _: _load(".adapters.gymnax").from_gymnax(task),
     ),
 }
 

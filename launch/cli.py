@@ -12,10 +12,7 @@ from typing import Any
 import tyro
 
 from ..envs.errors import UsageError, unknown
-from .commands import Commands
-
-COMMANDS = ("train", "resume", "eval", "list", "doctor")
-TAKE_SETTINGS = ("train", "resume")
+from .commands import COMMANDS
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -36,35 +33,43 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
     name, *arguments = arguments
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
-    overrides, arguments = _split_settings(arguments) if name in TAKE_SETTINGS else ({}, arguments)
-    command = getattr(Commands(overrides), name)
+    command = COMMANDS[name]
+    parameters = dict(inspect.signature(command).parameters)
+    given = []
+    if parameters.pop("overrides", None):
+        overrides, arguments = _split_settings(arguments)
+        given.append(overrides)
 
-    parameters = inspect.signature(command).parameters.values()
+    parameters = list(parameters.values())
     options = {f"--{p.name.replace('_', '-')}": p.default for p in parameters if p.kind is not p.POSITIONAL_ONLY}
     for flag in (argument.partition("=")[0] for argument in arguments if argument.startswith("--")):
         if flag.replace("_", "-") not in (*options, "--help"):
             raise unknown("option", flag, (*options, "--help"))
     if not parameters and arguments in ([], ["-h"], ["--help"]):  # tyro needs at least one parameter
         return functools.partial(print, command.__doc__) if arguments else command
-    if bound := _bind(command, f"planax {name}", arguments):
-        return bound
+    if bound := _bind(command, parameters, f"planax {name}", arguments):
+        return functools.partial(command, *given, *bound.args, **bound.kwargs)
     needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
     optional = [f"[{flag}]" if default is False else f"[{flag} VALUE]" for flag, default in options.items()]
     usage = " ".join(["planax", name, *needed, *optional])
     raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
 
 
-def _bind(command: Callable[..., None], title: str, arguments: list[str]) -> Callable[[], None] | None:
-    """The command with its arguments, or None if they do not fit. tyro would say so in a box of many lines."""
+def _bind(
+    command: Callable[..., None], parameters: list[inspect.Parameter], title: str, arguments: list[str]
+) -> inspect.BoundArguments | None:
+    """The values of these parameters, or None if the arguments do not fit. tyro would say so in a box of many lines."""
+    signature = inspect.Signature(parameters)
 
     @functools.wraps(command)
-    def later(*positional: Any, **named: Any) -> Callable[[], None]:
-        return functools.partial(command, *positional, **named)
+    def bind(*positional: Any, **named: Any) -> inspect.BoundArguments:
+        return signature.bind(*positional, **named)
 
+    bind.__dict__["__signature__"] = signature
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone, tyro.conf.PositionalMetavarFromFieldName)
     try:
         with contextlib.redirect_stderr(io.StringIO()):
-            return tyro.cli(later, prog=title, args=arguments, config=style)
+            return tyro.cli(bind, prog=title, args=arguments, config=style)
     except SystemExit as stop:
         if not stop.code:  # it has printed the help
             raise
@@ -89,6 +94,6 @@ def _split_settings(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
 
 def _print_usage() -> None:
     print("usage: planax COMMAND ...\n\nModel-based reinforcement learning in JAX.\n")
-    for name in COMMANDS:
-        print(f"  {name:8}{(getattr(Commands, name).__doc__ or '').split('.')[0]}.")
+    for name, command in COMMANDS.items():
+        print(f"  {name:11}{(command.__doc__ or '').split('.')[0]}.")
     print("\nStart with `planax train muzero cartpole`. `planax COMMAND --help` shows a command's options.")
