@@ -10,10 +10,10 @@ import optax
 from dm_env import TimeStep
 
 from ...envs.protocols import FIRST, LAST, LEGAL_ACTIONS, lookup
+from ..networks.actions import Actions
 from ..networks.inputs import senses
 from ..protocols import Batch, LearnInfo, Mode, Steps
 from ..replay import Sampling
-from .actions import Actions
 from .actor_critic import ActorCritic
 from .codecs import split_specs
 from .exploration import Noisy, Sampled

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
+from ..networks.actions import Actions
 from ..protocols import Mode
-from .actions import Actions
 
 Choose = Callable[[jax.Array, bool], jax.Array]
 """From a key, and whether to be greedy, to a batch of action vectors."""

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 
 from ...planning import cross_entropy_method
-from .actions import Actions
+from ..networks.actions import Actions
 from .deferred import cast_weights
 from .rssm import State
 from .world_model import WorldModel

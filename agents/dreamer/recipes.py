@@ -5,10 +5,10 @@ from typing import Any
 
 from ...envs.errors import UsageError
 from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Specs, lookup
+from ..networks.actions import Actions, DiscreteActions, action_space
 from ..networks.inputs import senses
 from ..networks.precision import compute_dtype
 from ..replay import OnlineQueue, Sampling, Uniform
-from .actions import Actions, DiscreteActions, action_space
 from .actor_critic import ActorCritic
 from .agent import Dreamer
 from .cells import BlockGru, Gru, NormalisedGru

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from dm_env import TimeStep
 
 from ..protocols import Batch, LearnInfo, Steps
-from .samplers import OnlineQueue, Prioritised, Starts, Uniform
+from .samplers import Latest, OnlineQueue, Prioritised, Starts, Uniform
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,10 +21,22 @@ class Sampling:
     observed: int | None = None  # how many of the `length` steps need their observation; None for all
     trained: int = 1  # how many steps of a window count towards the replay ratio
     sampler: Uniform | Prioritised = dataclasses.field(default_factory=Uniform)
+    extras_lengths: Any = None  # as `observed`, for each part of the extras: a prefix of their pytree
 
     @property
     def span(self) -> int:
         return self.context + self.length
+
+    @property
+    def is_online(self) -> bool:
+        return isinstance(self.sampler, Latest)
+
+
+ONLINE = Sampling(batch_size=1, length=2, sampler=Latest())
+"""One update after each chunk, before the next action, from `[loop.envs, loop.chunk + 1]` steps.
+
+The action and the extras of the last step mean nothing.
+"""
 
 
 class ReplayState(NamedTuple):
@@ -80,6 +93,13 @@ class Replay:
         slots = self._slots_where(complete >= self._starts(state).first, complete)
         return state._replace(masses=masses.at[:, slots].set(fresh, mode="drop"))
 
+    def preview(self, state: ReplayState, timestep: TimeStep) -> ReplayState:
+        """Shows `Latest` the `[streams]` time steps that the next chunk will start with."""
+        rings = jax.tree.map(
+            lambda ring, x: ring.at[:, state.ticks % self.slots].set(x), state.steps.timestep, timestep
+        )
+        return state._replace(steps=state.steps._replace(timestep=rings))
+
     def sample(self, state: ReplayState, key: jax.Array, count: int) -> tuple[Batch, Location]:
         """Draws `count` windows. The caller waits until the replay holds one, and then calls `update`."""
         sampler, span = self.sampling.sampler, self.sampling.span
@@ -117,14 +137,14 @@ class Replay:
         return Starts(state.steps.timestep.reward.shape[0], first, stop)
 
     def _windows(self, steps: Steps, where: Location) -> Steps:
-        def read(rings: Any, length: int) -> Any:
+        def read(length: int, rings: Any) -> Any:
             slots = (where.serial[:, None] + jnp.arange(-self.sampling.context, length)) % self.slots
             at = where.stream[:, None], slots
             return jax.tree.map(lambda ring: ring.at[at].get(mode="promise_in_bounds"), rings)
 
-        observation = read(steps.timestep.observation, self.sampling.observed or self.sampling.length)
-        rest = read(steps._replace(timestep=steps.timestep._replace(observation=None)), self.sampling.length)
-        return rest._replace(timestep=rest.timestep._replace(observation=observation))
+        length, extras = self.sampling.length, self.sampling.extras_lengths
+        timestep = TimeStep(length, length, length, self.sampling.observed or length)
+        return jax.tree.map(read, Steps(timestep, length, length if extras is None else extras), steps)  # pyright: ignore
 
     def _slots_where(self, condition: jax.Array, serial: jax.Array) -> jax.Array:
         """Slots, out of range where `condition` fails so that a write there is dropped."""

@@ -56,6 +56,16 @@ class OnlineQueue(Uniform):
 
 
 @dataclasses.dataclass(frozen=True)
+class Latest(Uniform):
+    """No replay: each stream's newest chunk, once. It ends with the time step that nobody has acted on yet."""
+
+    def draw(
+        self, key: jax.Array, count: int, starts: Starts, masses: jax.Array | None
+    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+        return jnp.arange(count), jnp.full(count, starts.stop), jnp.ones(count)
+
+
+@dataclasses.dataclass(frozen=True)
 class Prioritised:
     """P ∝ (priority + floor)^exponent, with the weight (N·P)^−importance_exponent (Schaul et al. 2016)."""
 

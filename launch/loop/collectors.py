@@ -64,6 +64,10 @@ class DeviceCollector:
             actor, steps, tallies = self._collect(params, actor)
             return actor, steps, jax.device_get(tallies)
 
+    def following(self, actor: Actor) -> TimeStep:
+        """The time step that the next chunk starts with."""
+        return actor.timestep
+
     def close(self) -> None:
         pass
 
@@ -138,6 +142,9 @@ class PoolCollector:
             tallies.append(tally(before, self._timestep, self._pool.score() if self._is_scored else None))
         with self._clock.timing("replay"):
             return actor, self._stack(steps), Tally(*map(np.stack, zip(*tallies, strict=True)))
+
+    def following(self, actor: Actor) -> TimeStep:
+        return self._timestep
 
     def close(self) -> None:
         if self._pool is not None:

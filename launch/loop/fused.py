@@ -63,7 +63,7 @@ class FusedLoop:
             (learner, actor, replay), _ = carry
             params = self._stages.agent.acting_params(learner.agent)
             actor, chunk, tally = self._collector.pure_collect(params, actor)
-            return TrainState(learner, actor, self._stages.add(replay, chunk)), tally
+            return TrainState(learner, actor, self._stages.add(replay, chunk, actor.timestep)), tally
 
         def iteration(carry: Any) -> Any:
             state, tallies, done, taken = carry

@@ -85,6 +85,8 @@ def make_plan(config: RunConfig) -> Plan:
     specs = read_specs(env)
     agent = build_agent(config, specs)
     sampling = agent.sampling
+    if sampling.is_online:
+        sampling = dataclasses.replace(sampling, batch_size=loop.envs, length=loop.chunk + 1)
     for name, count in ("loop.envs", loop.envs), ("agent.batch_size", sampling.batch_size):
         if count % mesh.size:
             nearest = max(1, round(count / mesh.size)) * mesh.size
@@ -99,6 +101,7 @@ def make_plan(config: RunConfig) -> Plan:
     if config.replay.capacity < least * loop.envs:
         raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
     slots = min(config.replay.capacity // loop.envs, max(least, math.ceil(config.steps / loop.envs)))
+    slots = least if sampling.is_online else slots
     replay = Replay(sampling, slots)
     on_host = _needs_host(config, mesh, size_in_bytes(chunk) // loop.chunk * slots)
 

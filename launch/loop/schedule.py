@@ -17,6 +17,8 @@ class Schedule:
 
     @classmethod
     def of(cls, loop: LoopSettings, sampling: Sampling) -> "Schedule":
+        if sampling.is_online:
+            return cls(loop.chunk, 0, Fraction(1))
         ticks = max(math.ceil(loop.warmup / loop.envs), sampling.span)
         rate = loop.replay_ratio * loop.envs * loop.chunk / (sampling.batch_size * sampling.trained)
         largest = max(1, math.isqrt(int(2**30 / max(rate, 1))))  # keeps `due` within int32

@@ -26,11 +26,12 @@ class StagedLoop:
     ) -> None:
         self.state = state
         self._collector, self._stages, self._schedule, self._clock = collector, stages, schedule, clock
-        self._lagged = bool(lag) and isinstance(collector, PoolCollector)
+        self._online = stages.replay.sampling.is_online
+        self._lagged = bool(lag) and isinstance(collector, PoolCollector) and not self._online
         self._ticks, self._updates = int(state.actor.ticks), int(state.learner.updates)
         mesh, near, replay = stages.mesh, stages.replay_mesh, REPLAY_LAYOUT
         self._sample_key = jax.device_put(jnp.copy(state.learner.key), shardings(near, SHARED))  # outlives donation
-        self._add = Program(stages.add, clock, near, (replay, SPLIT), replay, donate=(0,))
+        self._add = Program(stages.add, clock, near, (replay, SPLIT, SPLIT), replay, donate=(0,))
         self._sample = Program(stages.sample, clock, near, (replay, SHARED, SHARED), SPLIT)
         self._learn = Program(stages.learn, clock, mesh, (SHARED, SPLIT), (SHARED, SPLIT), donate=(0,))
         self._write_back = Program(stages.write_back, clock, near, (replay, SPLIT, SPLIT), replay, donate=(0,))
@@ -45,7 +46,8 @@ class StagedLoop:
 
         actor, chunk, tallies = self._collector.collect(self._params(), self.state.actor, meanwhile)
         with self._clock.timing("replay"):
-            replay = self._add(self.state.replay, self._move(chunk, self._stages.replay_mesh))
+            following = self._collector.following(actor) if self._online else None
+            replay = self._add(self.state.replay, *self._move((chunk, following), self._stages.replay_mesh))
         self.state = self.state._replace(actor=actor, replay=replay)
         self._ticks += self._schedule.chunk
         if not self._lagged:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from dm_env import TimeStep
 from jax.sharding import Mesh
 
 from ...agents.protocols import Agent, Batch, LearnInfo, Steps
@@ -39,8 +40,15 @@ class Stages:
     mesh: Mesh
     replay_mesh: Mesh
 
-    def add(self, replay: ReplayState, chunk: Steps) -> ReplayState:
-        return per_shard(self.replay.add, self.replay_mesh, (REPLAY_LAYOUT, SPLIT), REPLAY_LAYOUT)(replay, chunk)
+    def add(self, replay: ReplayState, chunk: Steps, following: TimeStep | None) -> ReplayState:
+        """`following` is what the environments show after the chunk. Only an online agent needs it."""
+
+        def add_shard(replay: ReplayState, chunk: Steps, following: TimeStep) -> ReplayState:
+            replay = self.replay.add(replay, chunk)
+            return self.replay.preview(replay, following) if self.replay.sampling.is_online else replay
+
+        add = per_shard(add_shard, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
+        return add(replay, chunk, following)
 
     def sample(self, replay: ReplayState, key: jax.Array, updates: jax.Array) -> tuple[Batch, Location]:
         def sample_shard(replay: ReplayState, key: jax.Array) -> tuple[Batch, Location]:

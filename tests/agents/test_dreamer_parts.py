@@ -8,12 +8,12 @@ import scipy.stats
 from dm_env import specs
 
 from planax.agents.dreamer import cells, latents, outputs, policies
-from planax.agents.dreamer.actions import action_space
 from planax.agents.dreamer.deferred import deferring_scan
 from planax.agents.dreamer.estimators import SlowRegulariser, TargetCritic
 from planax.agents.dreamer.layers import PLAIN_ELU, RMS_SILU, fan_in_normal
 from planax.agents.dreamer.optimizers import laprop
 from planax.agents.dreamer.rssm import Rssm
+from planax.agents.networks.actions import action_space
 
 KEY = jax.random.key(0)
 

@@ -4,14 +4,17 @@ import os
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import runs
-from helpers.counting import LIMIT, CountingEnv, CountingPool, TinyAgent, tiny
+from helpers.counting import LIMIT, CountingEnv, CountingPool, TinyAgent, TinyState, tiny
 from helpers.runs import SMALL_LOOP, SMALL_MUZERO, TINY_AGENT
+from planax.agents.protocols import LearnInfo
+from planax.agents.replay import ONLINE
 from planax.envs import FIRST, LAST, UsageError
 from planax.launch import evaluate, load_policy, resume, train
 from planax.launch.config.settings import LoopSettings
@@ -170,3 +173,26 @@ def test_muzero_trains_on_four_devices_and_resumes_on_two():
     runs.finish(runs.start("resume", "run", "--steps=400", "--replay.location=host", env=on(2)))
     np.testing.assert_array_equal(runs.saved_replay("run")["steps.action"][:, : before.shape[1]], before)
     assert runs.progress("run")["agent_steps"] >= 400
+
+
+class OnlineAgent(TinyAgent):
+    """Remembers the newest count that it learned from, and stores that when it acts."""
+
+    sampling = ONLINE
+
+    def act(self, params, key, memory, timestep, mode):
+        return jnp.zeros(len(memory), jnp.int32), memory, jnp.full(len(memory), params[1])
+
+    def learn(self, state, key, batch):
+        counts = batch.steps.timestep.observation[0, :, 0]
+        wrong = (counts[1] != counts[0] + 1) & (batch.steps.timestep.step_type[0, 0] != LAST)
+        return TinyState(jnp.array([0, counts[1]])), LearnInfo({"loss": wrong})
+
+
+@pytest.mark.parametrize("env", [CountingEnv, CountingPool])
+def test_an_online_agent_learns_from_a_step_before_it_acts_again(env):
+    summary = run("run", env, OnlineAgent(3, None), steps=100, loop_chunk=1)
+    stored = runs.saved_replay("run")
+    np.testing.assert_array_equal(stored["steps.extras"][:, 1:], stored["steps.timestep.observation"][:, 1:, 0])
+    assert summary.updates == runs.progress("run")["replay"]["ticks"]
+    assert not any(row["loss"] for row in runs.rows("run", "metrics"))
