@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from .errors import UsageError
     from .protocols import FIRST, LAST, MID, Env, Pool, Score, Specs
     from .settings import Settings, setting
+    from .tabular.env import TabularEnv
+    from .tabular.mdp import TabularMDP
     from .timesteps import restart, transition
 
 __all__ = [
@@ -22,6 +24,8 @@ __all__ = [
     "Score",
     "Settings",
     "Specs",
+    "TabularEnv",
+    "TabularMDP",
     "UsageError",
     "check_env",
     "make",
@@ -38,6 +42,8 @@ __getattr__ = lazy_exports(
         "errors": ("UsageError",),
         "protocols": ("FIRST", "LAST", "MID", "Env", "Pool", "Score", "Specs"),
         "settings": ("Settings", "setting"),
+        "tabular.env": ("TabularEnv",),
+        "tabular.mdp": ("TabularMDP",),
         "timesteps": ("restart", "transition"),
     },
 )

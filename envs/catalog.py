@@ -7,7 +7,18 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from .adapters.settings import AtariSettings, CatchSettings, DmcPixelSettings, DmcSettings, EnvSettings
+from .adapters.settings import (
+    AtariSettings,
+    CatchSettings,
+    ChangingMazeSettings,
+    DmcPixelSettings,
+    DmcSettings,
+    EnvSettings,
+    HanoiSettings,
+    MazeSettings,
+    NineRoomsSettings,
+    RandomMdpSettings,
+)
 from .errors import unknown
 
 if TYPE_CHECKING:
@@ -32,6 +43,24 @@ def _pool(module: str, name: str) -> Callable[[str, Any], "PoolFactory"]:
     return lambda task, settings: functools.partial(getattr(_load(module), name), task, settings=settings)
 
 
+def _task(name: str, summary: str, module: str, function: str, settings: EnvSettings) -> dict[str, Family]:
+    """A built-in task whose settings are its function's arguments."""
+
+    def make(_: str, given: EnvSettings) -> "Env":
+        return getattr(_load(f".tasks.{module}"), function)(**dataclasses.asdict(given))
+
+    return {name: Family(name, summary, make, settings)}
+
+
+TABULAR = {
+    **_task("maze", "Sutton and Barto's Dyna maze, as a table", "rooms", "dyna_maze", MazeSettings()),
+    **_task("four_rooms", "Four rooms with slippery moves, as a table", "rooms", "four_rooms", MazeSettings(1 / 3)),
+    **_task("nine_rooms", "Nested rooms, as a table", "rooms", "nine_rooms", NineRoomsSettings()),
+    **_task("hanoi", "The Towers of Hanoi, as a table", "hanoi", "hanoi", HanoiSettings()),
+    **_task("random_mdp", "A random MDP, as a table", "random_mdp", "random_mdp", RandomMdpSettings()),
+}
+"""The tasks that have an `mdp` to solve."""
+
 FAMILIES = {
     "cartpole": Family("cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()),
     "pendulum": Family("pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()),
@@ -42,6 +71,21 @@ FAMILIES = {
         CatchSettings(),
     ),
     "gamble": Family("gamble", "A small game of chance, on the device", lambda *_: _load(".tasks.gamble").Gamble()),
+    **TABULAR,
+    **_task(
+        "blocking_maze",
+        "A maze whose short way closes",
+        "rooms",
+        "blocking_maze",
+        ChangingMazeSettings(0.0, 3000, 1000),
+    ),
+    **_task(
+        "shortcut_maze",
+        "A maze where a shorter way opens",
+        "rooms",
+        "shortcut_maze",
+        ChangingMazeSettings(0.0, 6000, 3000),
+    ),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
     "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),
     "dmc_pixels/": Family(

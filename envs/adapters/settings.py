@@ -41,6 +41,38 @@ class DmcPixelSettings(DmcSettings):
 
 
 @dataclasses.dataclass(frozen=True)
+class MazeSettings(EnvSettings):
+    slip: float = setting(0.0, "Chance of moving in another direction.", at_least=0, at_most=1)
+    time_limit: int = setting(1000, "Most steps in an episode.", at_least=1, at_most=2**31 - 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class NineRoomsSettings(MazeSettings):
+    levels: int = setting(2, "How deeply rooms are nested. 1 is a 3×3 grid.", at_least=1, at_most=6)
+
+
+@dataclasses.dataclass(frozen=True)
+class ChangingMazeSettings(MazeSettings):
+    change_at: int = setting(1000, "The step at which the walls move.", at_least=0, at_most=2**31 - 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class HanoiSettings(EnvSettings):
+    discs: int = setting(3, "How many discs.", at_least=1, at_most=13)
+    slip: float = setting(0.0, "Chance of making another legal move.", at_least=0, at_most=1)
+    time_limit: int = setting(1000, "Most steps in an episode.", at_least=1, at_most=2**31 - 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class RandomMdpSettings(EnvSettings):
+    states: int = setting(50, "How many states.", at_least=1)
+    actions: int = setting(4, "How many actions.", at_least=1)
+    successors: int | None = setting(4, "Successors of each state and action. none: dense.", at_least=1)
+    seed: int = setting(0, "Decides the MDP.", at_least=0)
+    time_limit: int = setting(100, "Steps in an episode.", at_least=1, at_most=2**31 - 1)
+
+
+@dataclasses.dataclass(frozen=True)
 class CatchSettings(EnvSettings):
     size: int | None = setting(
         None, "Show a square image of this side. Default: the 10×5 grid.", at_least=10, at_most=512

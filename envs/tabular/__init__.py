@@ -1,0 +1,1 @@
+"""Finite MDPs as tables, and environments that sample from them."""

@@ -1,0 +1,1 @@
+"""Exact dynamic programming on a `TabularMDP`, with error bounds that count rounding."""

@@ -1,0 +1,1 @@
+"""Options: their models, composition, and planning with landmarks."""
