@@ -17,6 +17,10 @@ def narrow(dtype: Any) -> np.dtype:
     return np.dtype(wide.get(np.dtype(dtype), dtype))
 
 
+def is_channels_first(shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    return len(shape) == 3 and dtype == np.uint8 and shape[0] < min(shape[1:])
+
+
 def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
     """One level of keys for a nested dictionary, joined with dots."""
     flat = {}
@@ -39,6 +43,15 @@ def action_spec(space: spaces.Space) -> specs.Array:
 def observation_spec(space: spaces.Space) -> ObservationSpec:
     if isinstance(space, spaces.Dict):
         return {key: _array_spec(item) for key, item in flatten(space).items()}
+    return _array_spec(space)
+
+
+def nested_specs(space: spaces.Space) -> Any:
+    """A spec for each array of a space, nested as its observations are."""
+    if isinstance(space, spaces.Dict):
+        return {key: nested_specs(item) for key, item in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(nested_specs, space))
     return _array_spec(space)
 
 
