@@ -41,18 +41,28 @@ def _parse(arguments: list[str]) -> Callable[[], None]:
         given.append(overrides)
 
     parameters = list(parameters.values())
-    options = {f"--{p.name.replace('_', '-')}": p.default for p in parameters if p.kind is not p.POSITIONAL_ONLY}
+    options = [_flag(p) for p in parameters if p.kind is not p.POSITIONAL_ONLY]
     for flag in (argument.partition("=")[0] for argument in arguments if argument.startswith("--")):
         if flag.replace("_", "-") not in (*options, "--help"):
             raise unknown("option", flag, (*options, "--help"))
+    arguments = _join_lists(arguments, [_flag(p) for p in parameters if isinstance(p.default, tuple)])
     if not parameters and arguments in ([], ["-h"], ["--help"]):  # tyro needs at least one parameter
         return functools.partial(print, command.__doc__) if arguments else command
     if bound := _bind(command, parameters, f"planax {name}", arguments):
         return functools.partial(command, *given, *bound.args, **bound.kwargs)
-    needed = [p.name.upper() for p in parameters if p.kind is p.POSITIONAL_ONLY]
-    optional = [f"[{flag}]" if default is False else f"[{flag} VALUE]" for flag, default in options.items()]
-    usage = " ".join(["planax", name, *needed, *optional])
+    usage = " ".join(["planax", name, *map(_synopsis, parameters)])
     raise UsageError(f"an argument or a value is missing, or one is too many.\nUsage: {usage}")
+
+
+def _flag(parameter: inspect.Parameter) -> str:
+    return f"--{parameter.name.replace('_', '-')}"
+
+
+def _synopsis(parameter: inspect.Parameter) -> str:
+    several = "..." * isinstance(parameter.default, tuple)
+    if parameter.kind is parameter.POSITIONAL_ONLY:
+        return parameter.name.upper() + several
+    return f"[{_flag(parameter)}]" if parameter.default is False else f"[{_flag(parameter)} VALUE{several}]"
 
 
 def _bind(
@@ -74,6 +84,21 @@ def _bind(
         if not stop.code:  # it has printed the help
             raise
         return None
+
+
+def _join_lists(arguments: list[str], lists: list[str]) -> list[str]:
+    """`--out a --out b` as `--out a b`. tyro would keep only the last."""
+    joined: dict[str, list[str]] = {}
+    others = values = []
+    for argument in arguments:
+        flag, equals, value = argument.partition("=")
+        if flag in lists:
+            values = joined.setdefault(flag, [flag])
+            values += [value] if equals else []
+        else:
+            values = others if argument.startswith("--") else values
+            values.append(argument)
+    return others + [argument for values in joined.values() for argument in values]
 
 
 def _split_settings(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
