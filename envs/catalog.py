@@ -77,14 +77,17 @@ FAMILIES = {
         "A maze whose short way closes",
         "rooms",
         "blocking_maze",
-        ChangingMazeSettings(0.0, 3000, 1000),
+        ChangingMazeSettings(change_at=1000, time_limit=3000),
     ),
     **_task(
         "shortcut_maze",
         "A maze where a shorter way opens",
         "rooms",
         "shortcut_maze",
-        ChangingMazeSettings(0.0, 6000, 3000),
+        ChangingMazeSettings(change_at=3000, time_limit=6000),
+    ),
+    **_task(
+        "inventory", "Eight commodities with seasonal demand, on the device", "inventory", "Inventory", EnvSettings()
     ),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
     "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),

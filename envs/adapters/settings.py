@@ -43,6 +43,8 @@ class DmcPixelSettings(DmcSettings):
 @dataclasses.dataclass(frozen=True)
 class MazeSettings(EnvSettings):
     slip: float = setting(0.0, "Chance of moving in another direction.", at_least=0, at_most=1)
+    step_reward: float = setting(0.0, "Paid for every step.")
+    goal_reward: float = setting(1.0, "Paid as well on entering a goal.")
     time_limit: int = setting(1000, "Most steps in an episode.", at_least=1, at_most=2**31 - 1)
 
 

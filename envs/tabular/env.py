@@ -28,6 +28,7 @@ class TabularEnv:
     starts: Any  # [N] states, equally likely
     outcome_rewards: Any = None  # [S, A, K], if a reward depends on the successor. `mdp` holds their means.
     time_limit: int = 1000
+    action_names: tuple[str, ...] | None = None
 
     def observation_spec(self) -> specs.DiscreteArray:
         return specs.DiscreteArray(self.mdp.num_states)

@@ -37,7 +37,7 @@ def hanoi(discs: int = 3, slip: float = 0.0, time_limit: int = 1000) -> TabularE
         next_states, probabilities = moved[..., None], np.ones((*moved.shape, 1))
     rewards = np.full(moved.shape, -1.0)
     mdp = TabularMDP.from_sparse(next_states, probabilities, rewards, terminal=states == states[-1], available=legal)
-    return TabularEnv(mdp, states[:1], time_limit=time_limit)
+    return TabularEnv(mdp, states[:1], time_limit=time_limit, action_names=ACTIONS)
 
 
 def disc_subgoals(discs: int) -> np.ndarray:

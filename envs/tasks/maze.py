@@ -40,9 +40,14 @@ class Maze(TabularEnv):
 
 
 def read_map(text: str) -> np.ndarray:
-    """The `[height, width]` symbols of a map. Spaces and `F` are floors too, and `X` is a wall."""
+    """A map's `[height, width]` symbols.
+
+    `X` is a wall too, and `F` a floor, as is a space unless all cells have one between them.
+    """
     lines = enumerate(textwrap.dedent(text).splitlines(), 1)
-    rows = {number: line.rstrip().translate(_SPELLINGS) for number, line in lines if line.strip()}
+    rows = {number: line.rstrip() for number, line in lines if line.strip()}
+    spaced = not any(row[1::2].strip() for row in rows.values())
+    rows = {number: row[:: 2 if spaced else 1].translate(_SPELLINGS) for number, row in rows.items()}
     if not rows:
         raise UsageError("the map is empty.")
     for number, row in rows.items():
@@ -102,7 +107,14 @@ def maze(
         next_states, np.broadcast_to(chances, rewards.shape), rewards @ chances, terminal=terminal
     )
     return Maze(
-        mdp, starts, rewards.astype(np.float32), time_limit, symbols=symbols, cells=cells, neighbours=neighbours
+        mdp,
+        starts,
+        rewards.astype(np.float32),
+        time_limit,
+        ACTIONS,
+        symbols=symbols,
+        cells=cells,
+        neighbours=neighbours,
     )
 
 

@@ -1,0 +1,1 @@
+"""What `planax solve` reads, prints and writes."""
