@@ -6,7 +6,9 @@ from typing import Any
 
 from ..envs.settings import Settings
 from .dreamer.settings import PlanetSettings, V1Settings, V2Settings, V3Settings
-from .muzero.settings import GumbelSettings, MuZeroSettings, ReanalyzeSettings
+from .model_free.settings import DqnSettings, R2D2Settings
+from .muzero import settings as muzero
+from .muzero.alphago.settings import AlphaGoSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,12 +27,23 @@ class BuiltIn:
 AGENTS = {
     agent.name: agent
     for agent in (
-        BuiltIn("muzero", "muzero", "PUCT search in a learned model", MuZeroSettings()),
-        BuiltIn("muzero_reanalyze", "muzero", "MuZero that searches old positions again", ReanalyzeSettings()),
-        BuiltIn("gumbel_muzero", "muzero", "MuZero with Gumbel search, for few simulations", GumbelSettings()),
+        BuiltIn("muzero", "muzero", "PUCT search in a learned model", muzero.MuZeroSettings()),
+        BuiltIn("muzero_reanalyze", "muzero", "MuZero that searches old positions again", muzero.ReanalyzeSettings()),
+        BuiltIn("gumbel_muzero", "muzero", "MuZero with Gumbel search, for few simulations", muzero.GumbelSettings()),
+        BuiltIn("sampled_muzero", "muzero", "MuZero for continuous or very many actions", muzero.SampledSettings()),
+        BuiltIn("stochastic_muzero", "muzero", "MuZero with chance nodes", muzero.StochasticSettings()),
+        BuiltIn("efficientzero", "muzero", "Reanalyze that learns from few steps", muzero.EfficientSettings()),
+        BuiltIn(
+            "efficientzero_v2", "muzero", "The same with Gumbel search, for any actions", muzero.EfficientV2Settings()
+        ),
+        BuiltIn("alphazero", "muzero", "Self-play that searches the true simulator", muzero.AlphaZeroSettings()),
+        BuiltIn("alphago_zero", "muzero", "The same with gating and symmetries", muzero.AlphaGoZeroSettings()),
+        BuiltIn("alphago", "muzero", "Imitation, policy gradient, a value, and rollouts", AlphaGoSettings()),
         BuiltIn("dreamer_v3", "dreamer", "An actor-critic trained inside a world model", V3Settings()),
         BuiltIn("dreamer_v2", "dreamer", "Its forerunner, with categorical latents", V2Settings()),
         BuiltIn("dreamer_v1", "dreamer", "The first Dreamer, with Gaussian latents", V1Settings()),
         BuiltIn("planet", "dreamer", "Planning in latent space by the cross-entropy method", PlanetSettings()),
+        BuiltIn("r2d2", "model_free", "Recurrent Q-learning: the model-free yardstick", R2D2Settings()),
+        BuiltIn("dqn", "model_free", "Deep Q-learning", DqnSettings()),
     )
 }

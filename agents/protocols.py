@@ -81,3 +81,15 @@ class MakesVideos(Protocol):
     def videos(self, state: Any, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
         """`[time, height, width, channels]` bytes by name, for TensorBoard."""
         ...
+
+
+@runtime_checkable
+class RemembersMoves(Protocol):
+    """An agent whose memory holds past actions. In a match it is told which were really played."""
+
+    def remember(self, memory: Any, action: jax.Array) -> Any: ...
+
+
+def acted_in(agent: Agent, env: Any) -> Any:
+    """`env`, or for an agent with a `simulator`, that: the same environment with its state on show."""
+    return getattr(agent, "simulator", None) or env

@@ -10,8 +10,8 @@ Time steps and specs are dm-env's.
 - The key `legal_actions` holds a boolean mask, and `to_play` the player to move, 0 for the one who starts.
   A reward belongs to the player who moved.
 
-An environment may also set `action_repeat`, the simulator steps in one agent step (1 if absent), and
-`turns_alternate`, whether two players always move in turn (true if absent).
+An environment may also set `action_repeat`, the simulator steps in one agent step (1 if absent),
+`turns_alternate`, whether two players always move in turn (true if absent), and its board's `symmetries`.
 """
 
 import dataclasses
@@ -27,6 +27,7 @@ FIRST, MID, LAST = (np.int8(kind) for kind in dm_env.StepType)
 
 LEGAL_ACTIONS = "legal_actions"
 TO_PLAY = "to_play"
+SIMULATOR_STATE = "simulator_state"
 
 ObservationSpec = specs.Array | Mapping[str, specs.Array]
 
@@ -85,6 +86,13 @@ class ScoredPool(Pool, Protocol):
         ...
 
 
+class Symmetries(NamedTuple):
+    """Under symmetry s, cell i of a board (row by row) shows `cells[s, i]`, and action a stands for `actions[s, a]`."""
+
+    cells: np.ndarray
+    actions: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True)
 class Specs:
     """All that an agent may know of an environment."""
@@ -93,12 +101,13 @@ class Specs:
     action: specs.Array
     action_repeat: int = 1
     turns_alternate: bool = True
+    simulator: Env | None = dataclasses.field(default=None, compare=False, repr=False)  # an `Env` itself, not a pool
 
     @classmethod
     def of(cls, env: Env | Pool) -> "Specs":
         optional = ("action_repeat", "turns_alternate")
         declared = {name: getattr(env, name) for name in optional if hasattr(env, name)}
-        return cls(env.observation_spec(), env.action_spec(), **declared)
+        return cls(env.observation_spec(), env.action_spec(), **declared, simulator=env if is_env(env) else None)
 
 
 def lookup(observation: Any, key: str) -> Any:

@@ -22,6 +22,11 @@ def setting(
     return dataclasses.field(default=default, metadata={"meaning": meaning, "bounds": bounds})
 
 
+def redefault(owner: Any, name: str, default: T) -> T:
+    """Declares again a field of the settings class `owner`, with another default."""
+    return dataclasses.field(default=default, metadata=owner.__dataclass_fields__[name].metadata)
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """Base class that refuses an impossible value at construction, naming the field."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
-from .config.run_config import RunConfig, check_seed, new_config, resumed_config, stored_config
+from .config.run_config import RunConfig, check_seed, needs_simulator, new_config, resumed_config, stored_config, with_simulations
 from .storage.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -86,12 +86,17 @@ def resume(
         return launcher.run(folder)
 
 
-def load_policy(directory: Directory, *, agent: Any = None, seed: int = 0) -> "Policy":
-    """The run's latest policy, without its replay or its environment: `action = policy(observation)`."""
+def load_policy(directory: Directory, *, agent: Any = None, env: Any = None, seed: int = 0, simulations: int | None = None) -> "Policy":
+    """The run's latest policy, without its replay: `action = policy(observation)`.
+
+    Its environment is made only if the agent searches it. `simulations` replaces the number that it trained with.
+    """
     folder = RunFolder(directory)
     stored = folder.read_config()
-    settings = {name: value for name, value in stored["settings"].items() if not name.startswith("env.")}
-    config = stored_config(stored | {"settings": settings}, agent, env=object())
+    if not needs_simulator(stored["specs"]):
+        settings = {name: value for name, value in stored["settings"].items() if not name.startswith("env.")}
+        stored, env = stored | {"settings": settings}, object()
+    config = with_simulations(stored_config(stored, agent, env), simulations)
     check_seed(seed)
 
     from .policy import Policy
@@ -105,14 +110,14 @@ def load_world_model(directory: Directory, *, agent: Any = None, seed: int = 0) 
 
 
 def evaluate(
-    directory: Directory, *, episodes: int | None = None, seed: int = 0, agent: Any = None, env: Any = None
+    directory: Directory, *, episodes: int | None = None, seed: int = 0, simulations: int | None = None, agent: Any = None, env: Any = None
 ) -> dict[str, Any]:
     """Plays whole episodes with the run's latest policy. Changes nothing in the folder."""
     config = stored_config(RunFolder(directory).read_config(), agent, env)
     episodes = max(1, config.loop.eval_episodes) if episodes is None else episodes
     if episodes < 1:
         raise UsageError(f"episodes must be at least 1, not {episodes}.")
-    policy = load_policy(directory, agent=agent, seed=seed)
+    policy = load_policy(directory, agent=agent, env=env, seed=seed, simulations=simulations)
 
     from .launcher import play
 

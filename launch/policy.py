@@ -1,5 +1,6 @@
 """A trained agent, loaded for use outside the training loop."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -12,8 +13,9 @@ from ..agents.dreamer.agent import Dreamer
 from ..agents.dreamer.open_loop import Rollouts
 from ..envs.errors import UsageError
 from ..envs.protocols import FIRST, MID
+from ..envs.revealed import Revealed
 from ..envs.timesteps import standardise
-from .config.run_config import RunConfig
+from .config.run_config import RunConfig, needs_simulator
 from .loop.mesh import SHARED, device_mesh, shardings
 from .loop.plan import build_agent
 from .storage import checkpoints
@@ -22,14 +24,18 @@ from .storage.specs import specs_from_json
 
 
 class Policy:
-    """Plays one episode at a time as evaluation does. `agent` and `params` serve batched or compiled use."""
+    """Plays one episode at a time as evaluation does. `agent` and `params` serve batched or compiled use.
+
+    An agent that searches the true simulator takes the observations of `env`, which hold its state.
+    """
 
     def __init__(self, folder: RunFolder, config: RunConfig, specs: dict[str, Any], seed: int) -> None:
         number = checkpoints.latest(folder.checkpoints)
         if number is None:
             raise UsageError(f"{folder.path} has no checkpoint yet.")
         self.specs = specs_from_json(specs)
-        self.agent = build_agent(config, self.specs)
+        self.env = Revealed(config.env.build(config.settings["env"])) if needs_simulator(specs) else None
+        self.agent = build_agent(config, dataclasses.replace(self.specs, simulator=self.env))
         self.mesh = device_mesh(1)
         self._key = jax.random.key(np.uint32(seed))
         sharding = shardings(self.mesh, SHARED)
@@ -64,7 +70,8 @@ class Policy:
         try:
             arrays = jax.tree.map(lambda spec, x: np.asarray(x, spec.dtype), self.specs.observation, observation)
         except (TypeError, ValueError) as error:
-            raise UsageError(f"the observation must match {self.specs.observation}.") from error
+            source = "" if self.env is None else " Take it from the policy's own `env`."
+            raise UsageError(f"the observation must match {self.specs.observation}.{source}") from error
         given, expected = (jax.tree.map(lambda x: x.shape, tree) for tree in (arrays, self.specs.observation))
         if given != expected:
             raise UsageError(f"the observation has shape {given}, and the policy was trained on {expected}.")

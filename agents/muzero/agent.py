@@ -1,8 +1,8 @@
 """The one agent of the MuZero family, assembled from parts."""
 
 import dataclasses
-import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,17 +10,20 @@ import jax.numpy as jnp
 import optax
 from dm_env import TimeStep
 
-from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Specs, lookup
+from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Env, Specs, lookup
 from ..networks.inputs import senses
 from ..protocols import Batch, LearnInfo, Mode, Steps
 from ..replay import History, Prioritised, Sampling, Uniform
 from ..replay.history import Recent, Stack
-from .bootstrap import Bootstrap
-from .losses import muzero_loss
-from .model import LearnedModel
+from .bootstrap import Bootstrap, SearchValue
+from .extra_losses import unchanged
+from .losses import ExtraLoss, Loss
+from .model import Model, at_every_step
+from .returns import Lookahead, NStep, Returns
 from .search import Decision, Position, Search
 from .settings import FamilySettings
-from .targets import Extras, bootstrap_times, make_targets, n_step_returns
+from .succession import Periodic, Succession
+from .targets import Extras, make_targets
 
 
 class MuZeroState(NamedTuple):
@@ -36,7 +39,7 @@ class ActingParams(NamedTuple):
 
 
 class Labels(NamedTuple):
-    values: jax.Array  # [B, K + 1], n-step returns
+    values: jax.Array  # [B, K + 1], returns
     searched: jax.Array  # [B], whether the window's extras are fresh
 
 
@@ -46,33 +49,46 @@ class MuZero:
 
     specs: Specs
     settings: FamilySettings
-    model: LearnedModel
+    model: Model
     optimizer: optax.GradientTransformation
     search: Search
     bootstrap: Bootstrap
     reanalyze: float = 0.0  # the share of each batch that is searched again
+    returns: Returns = dataclasses.field(default_factory=NStep)
+    extra_losses: tuple[ExtraLoss, ...] = ()
+    augment: Callable[[jax.Array, Stack], Stack] = unchanged
+    succession: Succession = dataclasses.field(default_factory=Periodic)
+
+    with_clock = ActingParams
+
+    @property
+    def simulator(self) -> Env | None:
+        return getattr(self.model, "simulator", None)
 
     @property
     def history(self) -> History:
-        return History(self.settings.history, self.settings.action_history)
+        return History(self.settings.history, self.settings.action_history, self.settings.opening_moves is not None)
 
     @property
     def sampling(self) -> Sampling:
-        settings = self.settings
-        length = settings.unroll + settings.td_steps + 1
-        observed = length if self.bootstrap.reads_observations else settings.unroll + 1 if self.reanalyze else 1
+        settings, depth = self.settings, self.settings.unroll + 1
+        length = depth + settings.td_steps
+        observed = length if self.bootstrap.reads_observations else depth if self.reanalyze else self._stacks_trained
         prioritised = Prioritised(self._first_priority, settings.priority_exponent, settings.importance_exponent)
         sampler = prioritised if settings.priority_exponent else Uniform()
-        return Sampling(settings.batch_size, length, self.history.context, observed, sampler=sampler)
+        lengths: Any = Extras._make((depth, length, length, length))  # a game's worth of policies would be huge
+        return Sampling(settings.batch_size, length, self.history.context, observed, 1, sampler, lengths)
 
     def init(self, key: jax.Array) -> MuZeroState:
-        action = jnp.zeros(1, jnp.int32)
-        stack = self.history.stack(self.init_memory(action), action + self.history.context)
-        params = self.model.network.init(key, stack, action)["params"]
+        stack = self.history.stack(self.init_memory(jnp.arange(1)), jnp.full(1, self.history.context))
+        params = self.model.init(key, stack, self._random_actions(key, 1))
+        for index, part in enumerate(self.extra_losses):
+            state = self.model.root(params, key, stack, None).embedding[0]
+            params = params | {part.name: part.init(jax.random.fold_in(key, index), state)}
         return MuZeroState(params, params, self.optimizer.init(params), jnp.int32(0))
 
     def acting_params(self, state: MuZeroState) -> ActingParams:
-        return ActingParams(state.params, state.updates)
+        return ActingParams(self.succession.acting(state.params, state.target_params), state.updates)
 
     def init_memory(self, env_index: jax.Array) -> Recent:
         return self.history.init_memory(senses(self.specs.observation), len(env_index))
@@ -81,11 +97,16 @@ class MuZero:
         self, params: ActingParams, key: jax.Array, memory: Recent, timestep: TimeStep, mode: Mode
     ) -> tuple[jax.Array, Recent, Extras]:
         memory, stack = self.history.observe(memory, senses(timestep.observation), timestep.step_type)
-        decision = self._decide(params, key, stack, lookup(timestep.observation, LEGAL_ACTIONS), mode)
+        opening = None if memory.moves is None else memory.moves < self.settings.opening_moves
+        decision = self._decide(params, key, stack, timestep.observation, opening, mode)
         to_play = lookup(timestep.observation, TO_PLAY)
         to_play = jnp.zeros_like(timestep.step_type) if to_play is None else to_play
-        extras = Extras(decision.policy, decision.value, to_play.astype(jnp.int8))
-        return decision.action, self.history.remember(memory, decision.action), extras
+        acted_at = jnp.full(len(to_play), params.updates) if self.returns.reads_age else None
+        extras = Extras(decision.policy, decision.value, to_play.astype(jnp.int8), acted_at)
+        return decision.action, self.remember(memory, decision.action), extras
+
+    def remember(self, memory: Recent, action: jax.Array) -> Recent:
+        return self.history.remember(memory, action)
 
     def relabel(self, state: MuZeroState, key: jax.Array, batch: Batch) -> Batch:
         steps, size = batch.steps, len(batch.weights)
@@ -94,38 +115,41 @@ class MuZero:
             steps = self._search_again(state, key, steps, count)
 
         def target_value(times: jax.Array) -> jax.Array:
-            return self.model.value(state.target_params, self._stacks(steps, times)).reshape(times.shape)
+            return at_every_step(lambda x: self.model.value(state.target_params, key, x), self._stacks(steps, times))
 
-        windows = self._from_root(steps)
-        times = self._bootstrap_times(windows, self.settings.unroll + 1)
-        values = self._returns(windows, self.bootstrap(windows, times, target_value))
+        ahead = self._lookahead(steps, self.settings.unroll + 1, self.bootstrap, target_value)
+        values = self.returns(ahead._replace(updates=state.updates))
         return Batch(steps, batch.weights, Labels(values, jnp.arange(size) < count))
 
     def learn(self, state: MuZeroState, key: jax.Array, batch: Batch) -> tuple[MuZeroState, LearnInfo]:
-        windows, (values, searched) = self._from_root(batch.steps), batch.labels
-        size, num_actions = len(values), windows.extras.policy.shape[-1]
-        random_actions = jax.random.randint(key, (size, self.settings.unroll), 0, num_actions)
-        targets = jax.vmap(make_targets)(windows, values, random_actions)
-        roots = self._stacks(batch.steps, jnp.zeros((size, 1), jnp.int32))
-        gradients, metrics = jax.grad(muzero_loss, has_aux=True)(
-            state.params, self.model, roots, targets, batch.weights, self.settings.value_weight
+        settings, windows, (values, searched) = self.settings, self._from_root(batch.steps), batch.labels
+        action_key, augment_key, model_key, succession_key = jax.random.split(key, 4)
+        targets = jax.vmap(make_targets)(
+            windows, values, self._random_actions(action_key, len(values), settings.unroll)
+        )
+        stacks = self.augment(augment_key, self._stacks(batch.steps, _first_times(len(values), self._stacks_trained)))
+        loss = Loss(settings.value_weight, settings.root_weight, self.extra_losses)
+        gradients, (metrics, predicted) = jax.grad(loss, has_aux=True)(
+            state.params, self.model, model_key, stacks, targets, self._annealed(batch.weights, state.updates)
         )
         changes, optimizer = self.optimizer.update(gradients, state.optimizer, state.params)
         params, updates = optax.apply_updates(state.params, changes), state.updates + 1
-        target_params = optax.periodic_update(params, state.target_params, updates, self.settings.target_period)
+        target_params, contest = self.succession(self, succession_key, params, state.target_params, updates)
 
-        metrics["gradient_norm"] = optax.tree.norm(gradients)
-        info = LearnInfo(metrics, priorities=jnp.abs(windows.extras.value[:, 0] - values[:, 0]))
+        metrics |= contest | {"gradient_norm": optax.tree.norm(gradients)}
+        estimate = windows.extras.value[:, 0] if settings.priorities == "search" else predicted
+        info = LearnInfo(metrics, priorities=jnp.abs(estimate - values[:, 0]))
         if self.reanalyze:
             extras = jax.tree.map(lambda x: x[:, : values.shape[1]], windows.extras)
             info = info._replace(extras=extras, refreshed=jnp.broadcast_to(searched[:, None], values.shape))
         return MuZeroState(params, target_params, optimizer, updates), info
 
     def _decide(
-        self, acting: ActingParams, key: jax.Array, stack: Stack, legal: jax.Array | None, mode: Mode
+        self, acting: ActingParams, key: jax.Array, stack: Stack, observation: Any, opening: Any, mode: Mode
     ) -> Decision:
-        root = self.model.root(acting.params, stack)
-        position = Position(acting.params, root, self.model.recurrent, None if legal is None else legal == 0)
+        root = self.model.root(acting.params, jax.random.fold_in(key, 2**16), stack, observation)
+        legal = lookup(observation, LEGAL_ACTIONS)
+        position = Position(acting.params, root, self.model.recurrent, None if legal is None else legal == 0, opening)
         return self.search(key, position, acting.updates, mode)
 
     def _search_again(self, state: MuZeroState, key: jax.Array, steps: Steps, count: int) -> Steps:
@@ -133,34 +157,45 @@ class MuZero:
         depth = self.settings.unroll + 1
         chosen = jax.tree.map(lambda x: x[:count], steps)
         unrolled = slice(self.history.context, self.history.context + depth)
-        legal = lookup(chosen.timestep.observation, LEGAL_ACTIONS)
-        legal = None if legal is None else legal[:, unrolled].reshape(count * depth, -1)
-        stacks = self._stacks(chosen, jnp.broadcast_to(jnp.arange(depth), (count, depth)))
-        decision = self._decide(self.acting_params(state), key, stacks, legal, "train")
-        extras = steps.extras._replace(
-            policy=steps.extras.policy.at[:count, unrolled].set(decision.policy.reshape(count, depth, -1)),
-            value=steps.extras.value.at[:count, unrolled].set(decision.value.reshape(count, depth)),
+        decision = at_every_step(
+            lambda *seen: self._decide(self.acting_params(state), key, *seen, None, "train"),
+            self._stacks(chosen, _first_times(count, depth)),
+            jax.tree.map(lambda x: x[:, unrolled], chosen.timestep.observation),
         )
-        return steps._replace(extras=extras)
+        stored, fresh = (steps.extras.policy, steps.extras.value), (decision.policy, decision.value)
+        policy, value = jax.tree.map(lambda old, new: old.at[:count, unrolled].set(new), stored, fresh)
+        return steps._replace(extras=steps.extras._replace(policy=policy, value=value))
 
     def _first_priority(self, steps: Steps) -> jax.Array:
         """|search value − n-step return|, from what acting stored."""
-        windows = self._from_root(steps)
-        bootstrap = jnp.take_along_axis(windows.extras.value, self._bootstrap_times(windows, 1), axis=1)
-        return jnp.abs(windows.extras.value[:, 0] - self._returns(windows, bootstrap)[:, 0])
+        ahead = self._lookahead(steps, 1, SearchValue(), None)
+        return jnp.abs(ahead.windows.extras.value[:, 0] - ahead.n_step()[:, 0])
+
+    def _annealed(self, weights: jax.Array, updates: jax.Array) -> jax.Array:
+        """The importance weights, with β raised from where the sampler has it towards 1."""
+        first, span = self.settings.importance_exponent, self.settings.importance_updates
+        return weights if span is None else weights ** (1 + (1 / first - 1) * jnp.minimum(updates / span, 1))
+
+    def _lookahead(self, steps: Steps, count: int, bootstrap: Bootstrap, target_value: Any) -> Lookahead:
+        windows, td_steps = self._from_root(steps), self.settings.td_steps
+        return Lookahead(windows, count, td_steps, self.model.discount, lambda at: bootstrap(windows, at, target_value))
 
     def _from_root(self, steps: Steps) -> Steps:
         return jax.tree.map(lambda x: x[:, self.history.context :], steps)
 
+    @property
+    def _stacks_trained(self) -> int:
+        return self.settings.unroll + 1 if any(part.reads_future for part in (self.model, *self.extra_losses)) else 1
+
     def _stacks(self, steps: Steps, times: jax.Array) -> Stack:
-        """The network's inputs at `[B, M]` times after each root, as one batch of B·M."""
+        """The network's inputs at `[B, M]` times after each root."""
         recent = Recent(senses(steps.timestep.observation), steps.timestep.step_type, steps.action)
-        stacks = jax.vmap(self.history.stack, (None, 1), 1)(recent, times + self.history.context)
-        return jax.tree.map(lambda x: x.reshape(times.size, *x.shape[2:]), stacks)
+        return jax.vmap(self.history.stack, (None, 1), 1)(recent, times + self.history.context)
 
-    def _bootstrap_times(self, windows: Steps, count: int) -> jax.Array:
-        return jax.vmap(functools.partial(bootstrap_times, count=count, td_steps=self.settings.td_steps))(windows)
+    def _random_actions(self, key: jax.Array, *shape: int) -> jax.Array:
+        space = self.model.policy.actions
+        return space.decode(space.random(key, math.prod(shape), None).reshape(*shape, space.size))
 
-    def _returns(self, windows: Steps, bootstrap: jax.Array) -> jax.Array:
-        returns = functools.partial(n_step_returns, td_steps=self.settings.td_steps, discount=self.model.discount)
-        return jax.vmap(returns)(windows, bootstrap)
+
+def _first_times(windows: int, count: int) -> jax.Array:
+    return jnp.broadcast_to(jnp.arange(count), (windows, count))

@@ -1,72 +1,71 @@
 """MuZero's loss over an unrolled model."""
 
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
-import optax
 
 from ..replay.history import Stack
-from .model import LearnedModel
+from .model import Model, Predictions, Term
 from .targets import Targets
 
 
-class Predictions(NamedTuple):
-    """Logits along an unroll."""
+class ExtraLoss(Protocol):
+    """A further term. It may have parameters of its own, which are kept under its name."""
 
-    policy: jax.Array  # [B, K + 1, A]
-    value: jax.Array  # [B, K + 1, bins]
-    reward: jax.Array  # [B, K, bins]
+    @property
+    def name(self) -> str: ...
 
+    @property
+    def reads_future(self) -> bool: ...
 
-def unroll(model: LearnedModel, params: Any, stack: Stack, actions: jax.Array) -> Predictions:
-    """Runs the model from each stack along `[B, K]` actions. Each head then reads all steps at once."""
+    def init(self, key: jax.Array, state: jax.Array) -> Any: ...
 
-    def step(state: jax.Array, action: jax.Array) -> tuple[Any, jax.Array]:
-        state = model.bind(params).advance(state, action)
-        # Halving what flows back from later steps keeps the gradient's size independent of K.
-        return optax.scale_gradient(state, 0.5), state
-
-    network = model.bind(params)
-    root = network.represent(stack)
-    states = jnp.concatenate([root[None], jax.lax.scan(step, root, actions.T)[1]])
-
-    def read(head: Any, states: jax.Array) -> jax.Array:
-        return head(states.reshape(-1, *root.shape[1:])).reshape(len(states), len(root), -1).swapaxes(0, 1)
-
-    return Predictions(read(network.policy, states), read(network.value, states), read(network.reward, states[1:]))
+    def __call__(self, params: Any, model: Any, stacks: Stack, predicted: Predictions, targets: Targets) -> Term: ...
 
 
-def muzero_loss(
-    params: Any, model: LearnedModel, stack: Stack, targets: Targets, weights: jax.Array, value_weight: float
-) -> tuple[jax.Array, dict[str, jax.Array]]:
-    """Cross-entropies of policy, value and reward. The root has weight 1, and each of K later steps 1/K."""
-    predicted = unroll(model, params, stack, targets.action)
-    depth = targets.action.shape[1]
-    scale = weights[:, None] * jnp.where(jnp.arange(depth + 1) == 0, 1, 1 / depth)
+@dataclasses.dataclass(frozen=True)
+class Loss:
+    """The policy's and the value's losses, the model's own, and any extra. Each step after the root weighs 1/K."""
 
-    def total(losses: jax.Array, mask: jax.Array) -> jax.Array:
-        steps = slice(-losses.shape[1], None)
-        return jnp.where(mask[:, steps], losses * scale[:, steps], 0).sum(axis=1).mean()
+    value_weight: float
+    root_weight: float = 1.0
+    extra: tuple[ExtraLoss, ...] = ()
 
-    policy = total(optax.softmax_cross_entropy(predicted.policy, targets.policy), targets.playing)
-    value = total(model.support.loss(predicted.value, targets.value), targets.known)
-    reward = total(model.support.loss(predicted.reward, targets.reward), targets.known)
-    loss = policy + value_weight * value + reward
-    metrics = {"loss/total": loss, "loss/policy": policy, "loss/value": value, "loss/reward": reward}
-    return loss, metrics | diagnostics(model, predicted, targets)
+    def __call__(
+        self, params: Any, model: Model, key: jax.Array, stacks: Stack, targets: Targets, weights: jax.Array
+    ) -> tuple[jax.Array, tuple[dict[str, jax.Array], jax.Array]]:
+        """The loss, with the metrics and the `[B]` values that the network gave the roots."""
+        predicted = model.unroll(params, key, stacks, targets)
+        terms = {
+            "policy": Term(model.policy.loss(predicted.policy, targets.policy), targets.playing),
+            "value": Term(model.support.loss(predicted.value, targets.value), targets.known, self.value_weight),
+            **predicted.terms,
+            **{part.name: part(params, model, stacks, predicted, targets) for part in self.extra},
+        }
+        depth = targets.action.shape[1]
+        scale = weights[:, None] * jnp.where(jnp.arange(depth + 1) == 0, self.root_weight, 1 / max(depth, 1))
+
+        def total(term: Term) -> jax.Array:
+            steps = slice(-term.losses.shape[1], None)
+            return jnp.where(term.mask[:, steps], term.losses * scale[:, steps], 0).sum(axis=1).mean()
+
+        metrics = {f"loss/{name}": total(term) for name, term in terms.items()}
+        loss = jnp.asarray(sum(term.weight * metrics[f"loss/{name}"] for name, term in terms.items()))
+        value = model.support.mean(predicted.value)
+        return loss, (metrics | {"loss/total": loss} | diagnostics(model, predicted, value, targets), value[:, 0])
 
 
-def diagnostics(model: LearnedModel, predicted: Predictions, targets: Targets) -> dict[str, jax.Array]:
+def diagnostics(model: Model, predicted: Predictions, value: jax.Array, targets: Targets) -> dict[str, jax.Array]:
     """The model's error by depth, the value's calibration, and how far search moved from the prior."""
 
     def mean(values: jax.Array, mask: jax.Array) -> jax.Array:
         return jnp.where(mask, values, 0).sum(axis=0) / jnp.maximum(mask.sum(axis=0), 1)
 
-    value = model.support.mean(predicted.value)
     value_error = mean(jnp.abs(value - targets.value), targets.known)
-    reward_error = mean(jnp.abs(model.support.mean(predicted.reward) - targets.reward), targets.known[:, 1:])
-    gain = optax.kl_divergence(jax.nn.log_softmax(predicted.policy[:, 0]), targets.policy[:, 0])
+    reward_error = mean(predicted.reward_error, targets.known[:, 1:])
+    gain = model.policy.gain(*jax.tree.map(lambda x: x[:, 0], (predicted.policy, targets.policy)))
     return {
         **{f"value_error/depth_{k}": error for k, error in enumerate(value_error)},
         **{f"reward_error/depth_{k}": error for k, error in enumerate(reward_error, start=1)},

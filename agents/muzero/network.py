@@ -1,14 +1,17 @@
 """MuZero's three functions: representation, dynamics and prediction."""
 
+import dataclasses
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from ..networks.actions import Actions, DiscreteActions
 from ..networks.inputs import as_floats, is_image
-from ..networks.residual import Blocks, Downsample, Head, stem
+from ..networks.residual import Blocks, Downsample, stem
 from ..replay.history import Stack
+from .rewards import StepRewards
 
 LARGEST_BOARD = 19
 
@@ -54,32 +57,50 @@ class Representation(nn.Module):
         return rescale(Blocks(self.blocks)(x))
 
 
+def _step(state: jax.Array, given: jax.Array, blocks: int) -> jax.Array:
+    return rescale(Blocks(blocks)(state + stem(given, state.shape[-1])))
+
+
 class Dynamics(nn.Module):
     """From a hidden state and an action to the next hidden state."""
 
-    num_actions: int
+    actions: Actions
     blocks: int
 
     @nn.compact
     def __call__(self, state: jax.Array, action: jax.Array) -> jax.Array:
-        width = state.shape[-1]
-        if self.num_actions <= width:
-            x = _with_planes(state, jax.nn.one_hot(action, self.num_actions, dtype=state.dtype))
+        width, count = state.shape[-1], self.actions.size
+        if not isinstance(self.actions, DiscreteActions):  # embedded, or a few numbers would be lost among the state's
+            embedded = stem(self.actions.encode(action).astype(state.dtype), max(16, min(width, 2 * count)))
+            x = _with_planes(state, nn.tanh(embedded))
+        elif count <= width:
+            x = _with_planes(state, self.actions.encode(action).astype(state.dtype))
         else:  # a plane for each move of chess would dwarf the state, so moves are learned planes
             size = state[0, ..., :16].size if state.ndim == 4 else width
-            code = nn.Embed(self.num_actions, size, dtype=state.dtype, embedding_init=nn.initializers.normal(1))
+            code = nn.Embed(count, size, dtype=state.dtype, embedding_init=nn.initializers.normal(1))
             x = jnp.concatenate([state, code(action).reshape(*state.shape[:-1], -1)], -1)
-        return rescale(Blocks(self.blocks)(state + stem(x, width)))
+        return _step(state, x, self.blocks)
+
+
+class CodeDynamics(nn.Module):
+    """From an afterstate and a one-hot chance code, which gradients pass through, to the next hidden state."""
+
+    blocks: int
+
+    @nn.compact
+    def __call__(self, afterstate: jax.Array, code: jax.Array) -> jax.Array:
+        return _step(afterstate, _with_planes(afterstate, code.astype(afterstate.dtype)), self.blocks)
 
 
 class Network(nn.Module):
-    """The interface that the agent and its losses use. Replace any of the five modules with your own."""
+    """The interface that the agent and its losses use. Replace any of the modules with your own."""
 
     representation: nn.Module
     dynamics: nn.Module
     policy_head: nn.Module
     value_head: nn.Module
     reward_head: nn.Module
+    rewards: StepRewards = dataclasses.field(default_factory=StepRewards)
 
     def represent(self, stack: Stack) -> jax.Array:
         return self.representation(stack)
@@ -93,14 +114,10 @@ class Network(nn.Module):
     def value(self, state: jax.Array) -> jax.Array:
         return self.value_head(state)
 
-    def reward(self, state: jax.Array) -> jax.Array:
-        """The logits of the reward for the step into `state`."""
-        return self.reward_head(state)
+    def reward(self, features: jax.Array) -> jax.Array:
+        """The logits for a step, from what `rewards` made of the state that it led to."""
+        return self.reward_head(features)
 
-    def __call__(self, stack: Stack, action: jax.Array) -> tuple[jax.Array, ...]:
+    def __call__(self, stack: Stack, action: jax.Array) -> Any:
         state = self.advance(self.represent(stack), action)
-        return self.policy(state), self.value(state), self.reward(state)
-
-
-def with_heads(representation: nn.Module, dynamics: nn.Module, hidden: int, actions: int, bins: int) -> Network:
-    return Network(representation, dynamics, Head(hidden, actions), Head(hidden, bins), Head(hidden, bins))
+        return self.policy(state), self.value(state), self.reward(self.rewards(self.rewards.start(state), state)[1])

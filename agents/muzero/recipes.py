@@ -1,82 +1,126 @@
 """The published algorithms, each a choice of parts for `MuZero`."""
 
-import optax
-from dm_env import specs as dm_specs
+import dataclasses
 
 from ...envs.errors import UsageError
-from ...envs.protocols import TO_PLAY, Specs, lookup
-from ..networks.inputs import is_image, senses
-from ..networks.precision import compute_dtype
+from ...envs.protocols import Specs
+from ...planning.search.qtransforms import qtransform_by_mean_q, qtransform_by_outcome, qtransform_by_tree_min_max
+from . import parts
 from .agent import MuZero
+from .alphago.recipe import alphago
 from .bootstrap import SearchValue, TargetValue
-from .model import LearnedModel
-from .network import Dynamics, Representation, with_heads
-from .search import Gumbel, Puct
-from .settings import FamilySettings, GumbelSettings, MuZeroSettings, ReanalyzeSettings
-from .support import Support
+from .extra_losses import Consistency, EntropyBonus, shift_and_dim
+from .parts import learned_model, make_optimizer
+from .returns import SearchWhenOld, ShorterWithAge, TdLambda
+from .settings import (
+    AlphaGoZeroSettings,
+    AlphaZeroSettings,
+    EfficientSettings,
+    EfficientV2Settings,
+    GumbelSettings,
+    MuZeroSettings,
+    ReanalyzeSettings,
+    SampledSettings,
+    StochasticSettings,
+)
+from .succession import Gated
+
+__all__ = [
+    "alphago",
+    "alphago_zero",
+    "alphazero",
+    "efficientzero",
+    "efficientzero_v2",
+    "gumbel_muzero",
+    "muzero",
+    "muzero_reanalyze",
+    "sampled_muzero",
+    "stochastic_muzero",
+]
 
 
 def muzero(specs: Specs, settings: MuZeroSettings = MuZeroSettings()) -> MuZero:
     """MuZero (Schrittwieser et al. 2020): PUCT search, whose stored values complete the returns."""
     model, optimizer = learned_model(specs, settings), make_optimizer(settings)
-    return MuZero(specs, settings, model, optimizer, puct(settings), SearchValue())
+    return MuZero(specs, settings, model, optimizer, parts.puct(settings), SearchValue())
 
 
 def muzero_reanalyze(specs: Specs, settings: ReanalyzeSettings = ReanalyzeSettings()) -> MuZero:
     """MuZero Reanalyze: fresh searches give policy targets, and a target network completes the returns."""
-    model, optimizer = learned_model(specs, settings), make_optimizer(settings)
-    return MuZero(specs, settings, model, optimizer, puct(settings), TargetValue(), settings.reanalyze)
+    return dataclasses.replace(muzero(specs, settings), bootstrap=TargetValue(), reanalyze=settings.reanalyze)
 
 
 def gumbel_muzero(specs: Specs, settings: GumbelSettings = GumbelSettings()) -> MuZero:
     """Full Gumbel MuZero (Danihelka et al. 2022): a search that improves the policy with any budget."""
     model, optimizer = learned_model(specs, settings), make_optimizer(settings)
-    search = Gumbel(
-        settings.simulations, settings.considered_actions, settings.value_scale, settings.batch_rounds, settings.engine
+    return MuZero(specs, settings, model, optimizer, parts.gumbel(settings), TargetValue(), settings.reanalyze)
+
+
+def sampled_muzero(specs: Specs, settings: SampledSettings = SampledSettings()) -> MuZero:
+    """Sampled MuZero (Hubert et al. 2021): each node's actions are drawn from the policy."""
+    policy = parts.all_or_sampled_actions(specs, settings)
+    model, search = learned_model(specs, settings, policy), parts.search_for(policy, settings)
+    return MuZero(specs, settings, model, make_optimizer(settings), search, TargetValue(), settings.reanalyze)
+
+
+def stochastic_muzero(specs: Specs, settings: StochasticSettings = StochasticSettings()) -> MuZero:
+    """Stochastic MuZero (Antonoglou et al. 2022): afterstates, a learned code for chance, and TD(λ) targets."""
+    policy = parts.all_or_sampled_actions(specs, settings)
+    model = parts.with_chance(learned_model(specs, settings, policy), settings)
+    search, returns = parts.search_for(policy, settings), TdLambda(settings.trace_decay)
+    bootstrap = TargetValue() if settings.reanalyze else SearchValue()
+    return MuZero(specs, settings, model, make_optimizer(settings), search, bootstrap, settings.reanalyze, returns)
+
+
+def efficientzero(specs: Specs, settings: EfficientSettings = EfficientSettings()) -> MuZero:
+    """EfficientZero (Ye et al. 2021): Reanalyze with a consistency loss, a value prefix and shortened returns."""
+    model = learned_model(specs, settings, parts.all_actions(specs, instead="efficientzero_v2"))
+    return MuZero(
+        specs,
+        settings,
+        parts.with_value_prefix(model, settings.prefix_width, settings.prefix_horizon),
+        make_optimizer(settings),
+        parts.puct(settings, qtransform_by_mean_q),
+        TargetValue(),
+        settings.reanalyze,
+        returns=ShorterWithAge(settings.correction_updates),
+        extra_losses=(Consistency(settings.consistency_weight, settings.projection_width),),
+        augment=shift_and_dim,
     )
-    return MuZero(specs, settings, model, optimizer, search, TargetValue(), settings.reanalyze)
 
 
-def puct(settings: MuZeroSettings) -> Puct:
-    return Puct(
-        settings.simulations,
-        settings.dirichlet_alpha,
-        settings.dirichlet_fraction,
-        settings.temperatures,
-        settings.temperature_updates,
-        settings.engine,
+def efficientzero_v2(specs: Specs, settings: EfficientV2Settings = EfficientV2Settings()) -> MuZero:
+    """EfficientZero V2 (Wang et al. 2024): Gumbel search over any actions, and search's values for old steps."""
+    policy = parts.all_or_sampled_actions(specs, settings)
+    consistency = Consistency(settings.consistency_weight, settings.projection_width)
+    return MuZero(
+        specs,
+        settings,
+        parts.with_value_prefix(learned_model(specs, settings, policy), settings.prefix_width, settings.prefix_horizon),
+        make_optimizer(settings),
+        parts.search_for(policy, settings),
+        TargetValue(),
+        settings.reanalyze,
+        returns=SearchWhenOld(settings.search_values_after, settings.search_values_age),
+        extra_losses=(consistency, EntropyBonus(settings.entropy_weight)),
+        augment=shift_and_dim,
     )
 
 
-def learned_model(specs: Specs, settings: FamilySettings) -> LearnedModel:
-    """Residual networks sized by `settings`. Refuses an environment that they cannot model."""
-    if not isinstance(specs.action, dm_specs.DiscreteArray):
-        raise UsageError("this agent needs discrete actions, as in cartpole; these are continuous.")
-    if not specs.turns_alternate:
-        raise UsageError("a learned model needs players who move in turn, as in pgx/connect_four.")
-    inputs, num_actions = senses(specs.observation), specs.action.num_values
-    sizes = {spec.shape[:2] for spec in inputs.values() if is_image(spec)}
-    spatial = bool(sizes) if settings.network == "auto" else settings.network == "conv"
-    if spatial and len(sizes) != 1:
-        raise UsageError(f"the conv network needs images of one size, not {sorted(sizes)}. Try --agent.network mlp.")
+def alphazero(specs: Specs, settings: AlphaZeroSettings = AlphaZeroSettings()) -> MuZero:
+    """AlphaZero (Silver et al. 2018): search in the true simulator, and a value trained on the game's outcome."""
+    qtransform = qtransform_by_outcome if settings.support is None else qtransform_by_tree_min_max
+    model, search = parts.true_model(specs, settings), parts.puct_or_gumbel(settings, qtransform)
+    return MuZero(specs, settings, model, make_optimizer(settings), search, SearchValue(), settings.reanalyze)
 
-    dtype = compute_dtype(settings.precision)
-    representation = Representation(
-        inputs, num_actions, spatial, settings.width, settings.blocks, settings.downsample_blocks, dtype
+
+def alphago_zero(specs: Specs, settings: AlphaGoZeroSettings = AlphaGoZeroSettings()) -> MuZero:
+    """AlphaGo Zero (Silver et al. 2017): AlphaZero with the board's symmetries, where only a winner gets to act."""
+    agent, model = alphazero(specs, settings), parts.true_model(specs, settings)
+    if not parts.has_two_players(specs):
+        raise UsageError("gating needs two players, as in pgx/connect_four. Try alphazero.")
+    return dataclasses.replace(
+        agent,
+        model=dataclasses.replace(model, symmetries=getattr(specs.simulator, "symmetries", None)),
+        succession=Gated(settings.gate_updates, settings.gate_games, settings.gate_threshold, settings.gate_opening),
     )
-    dynamics, support = Dynamics(num_actions, settings.blocks), Support(settings.support)
-    network = with_heads(representation, dynamics, settings.head_width, num_actions, support.size)
-    players = 1 if lookup(specs.observation, TO_PLAY) is None else 2
-    return LearnedModel(network, support, settings.discount, players)
-
-
-def make_optimizer(settings: FamilySettings) -> optax.GradientTransformation:
-    floor = settings.learning_rate * settings.decay_floor
-    rate = optax.exponential_decay(settings.learning_rate, settings.decay_updates, 0.1, end_value=floor)
-    if settings.optimizer == "adam":
-        descent = optax.adamw(rate, weight_decay=settings.weight_decay)
-    else:
-        descent = optax.chain(optax.add_decayed_weights(settings.weight_decay), optax.sgd(rate, momentum=0.9))
-    if settings.max_grad_norm is None:
-        return descent
-    return optax.chain(optax.clip_by_global_norm(settings.max_grad_norm), descent)

@@ -1,8 +1,9 @@
-"""Values and rewards as distributions over integer bins."""
+"""How a head gives a value or a reward."""
 
 import dataclasses
 
 import jax
+import jax.numpy as jnp
 import optax
 import rlax
 
@@ -26,3 +27,19 @@ class Support:
 
     def _pair(self) -> rlax.TxPair:
         return rlax.muzero_pair(-self.limit, self.limit, self.size, rlax.SIGNED_HYPERBOLIC_PAIR)
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """For games that pay from −1 to 1: one tanh, with a squared error."""
+
+    size = 1
+
+    def loss(self, logits: jax.Array, target: jax.Array) -> jax.Array:
+        return (self.mean(logits) - target) ** 2
+
+    def mean(self, logits: jax.Array) -> jax.Array:
+        return jnp.tanh(logits[..., 0])
+
+
+Scalar = Support | Outcome

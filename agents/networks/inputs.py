@@ -8,14 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 from dm_env import specs
 
-from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY
+from ...envs.protocols import LEGAL_ACTIONS, SIMULATOR_STATE, TO_PLAY
 
 
 def senses(observation: Any) -> dict[str, Any]:
     """The entries of an observation, or of its spec, that a network reads, in the order of their keys."""
     if not isinstance(observation, Mapping):
         return {"observation": observation}
-    return {key: observation[key] for key in sorted(observation) if key not in (LEGAL_ACTIONS, TO_PLAY)}
+    return {
+        key: observation[key] for key in sorted(observation) if key not in (LEGAL_ACTIONS, SIMULATOR_STATE, TO_PLAY)
+    }
 
 
 def is_image(spec: specs.Array) -> bool:

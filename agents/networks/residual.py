@@ -14,12 +14,15 @@ class Conv(nn.Module):
     stride: int
     kernel_init: Any = nn.initializers.lecun_normal()
     bias_init: Any = nn.initializers.zeros
+    size: int = 3
+    padding: str = "SAME"
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        kernel = self.param("kernel", self.kernel_init, (3, 3, x.shape[-1], self.width)).astype(x.dtype)
+        kernel = self.param("kernel", self.kernel_init, (self.size, self.size, x.shape[-1], self.width))
+        kernel = kernel.astype(x.dtype)
         bias = self.param("bias", self.bias_init, (self.width,)).astype(x.dtype)
-        return convolve(x, kernel, (self.stride, self.stride)) + bias
+        return convolve(x, kernel, (self.stride, self.stride), self.padding) + bias
 
 
 def layer(x: jax.Array, width: int, stride: int = 1, **options: Any) -> jax.Array:
@@ -68,15 +71,20 @@ def _halve(x: jax.Array) -> jax.Array:
     return x.reshape(batch, height // 2, 2, width // 2, 2, channels).mean((2, 4))
 
 
+def flatten_planes(x: jax.Array) -> jax.Array:
+    """Planes as a vector, cut to 16 channels first. A vector stays as it is."""
+    if x.ndim != 4:
+        return x
+    return nn.relu(nn.LayerNorm(dtype=x.dtype)(nn.Dense(16, dtype=x.dtype)(x))).reshape(len(x), -1)
+
+
 class Head(nn.Module):
-    """Float32 logits that start at zero, through one hidden layer. Planes are first cut to 16 channels."""
+    """Float32 logits that start at zero, through one hidden layer."""
 
     hidden: int
     outputs: int
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        if x.ndim == 4:
-            x = nn.relu(nn.LayerNorm(dtype=x.dtype)(nn.Dense(16, dtype=x.dtype)(x))).reshape(len(x), -1)
-        x = nn.relu(layer(x, self.hidden))
+        x = nn.relu(layer(flatten_planes(x), self.hidden))
         return layer(x, self.outputs, kernel_init=nn.initializers.zeros).astype(jnp.float32)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from ...envs.protocols import LAST
+from ...envs.protocols import FIRST, LAST
 
 
 class Recent(NamedTuple):
@@ -15,6 +15,7 @@ class Recent(NamedTuple):
     observation: Any
     step_type: jax.Array
     action: jax.Array
+    moves: Any = None  # [B], since the episode began, if they are counted
 
 
 class Stack(NamedTuple):
@@ -30,6 +31,7 @@ class History:
 
     frames: int = 1
     actions: int = 0
+    counts_moves: bool = False
 
     @property
     def context(self) -> int:
@@ -47,14 +49,15 @@ class History:
             return jnp.where(keep, array[rows, times[:, -self.frames :]], jnp.zeros((), array.dtype))
 
         before = slice(self.context - self.actions, self.context)
-        actions = jnp.where(current[:, before], recent.action[rows, times[:, before]], -1)
-        return Stack(jax.tree.map(frames, recent.observation), actions)
+        played = recent.action[rows, times[:, before]] if self.actions else 0  # with none, they may be continuous
+        return Stack(jax.tree.map(frames, recent.observation), jnp.where(current[:, before], played, -1))
 
     def init_memory(self, observation_spec: Any, batch: int) -> Recent:
         """A memory whose steps all belong to no episode. Its last step is room for the next."""
         shape = (batch, self.context + 1)
         observation = jax.tree.map(lambda spec: jnp.zeros(shape + spec.shape, spec.dtype), observation_spec)
-        return Recent(observation, jnp.full(shape, LAST), jnp.zeros(shape, jnp.int32))
+        moves = jnp.zeros(batch, jnp.int32) if self.counts_moves else None
+        return Recent(observation, jnp.full(shape, LAST), jnp.zeros(shape, jnp.int32), moves)
 
     def observe(self, memory: Recent, observation: Any, step_type: jax.Array) -> tuple[Recent, Stack]:
         """The memory after a new time step, and the stack there. `remember` then adds the action."""
@@ -63,8 +66,9 @@ class History:
         def push(past: jax.Array, new: jax.Array) -> jax.Array:
             return jnp.concatenate([past[:, 1:], new[:, None].astype(past.dtype)], axis=1)
 
-        memory = jax.tree.map(push, memory, latest)
+        moves = jnp.where(step_type == FIRST, 0, memory.moves + 1) if self.counts_moves else None
+        memory = jax.tree.map(push, memory._replace(moves=None), latest)._replace(moves=moves)
         return memory, self.stack(memory, jnp.full(len(step_type), self.context))
 
     def remember(self, memory: Recent, action: jax.Array) -> Recent:
-        return memory._replace(action=memory.action.at[:, -1].set(action))
+        return memory._replace(action=memory.action.at[:, -1].set(action)) if self.actions else memory

@@ -9,10 +9,17 @@ import numpy as np
 from dm_env import TimeStep, specs
 
 from ..errors import UsageError, unknown
-from ..protocols import LEGAL_ACTIONS, TO_PLAY, ObservationSpec
+from ..protocols import LEGAL_ACTIONS, TO_PLAY, ObservationSpec, Symmetries
 from ..timesteps import restart, transition
 
 REPEATED_TURNS = ("backgammon", "leduc_holdem")
+# The ways to turn a board that change no rule, as (transpose, axes to flip).
+_SQUARE = [(transpose, axes) for transpose in (False, True) for axes in ((), (0,), (1,), (0, 1))]
+SYMMETRIES = {
+    **dict.fromkeys(("tic_tac_toe", "othello", "go_9x9", "go_19x19"), _SQUARE),
+    "connect_four": [(False, ()), (False, (1,))],
+    "hex": [(False, ()), (False, (0, 1))],
+}
 
 
 def games() -> tuple[str, ...]:
@@ -34,7 +41,7 @@ class Pgx:
         self._game = importlib.import_module("pgx").make(name)
         if self._game.num_players > 2:
             raise UsageError(f"pgx/{name} has {self._game.num_players} players; at most 2 are supported.")
-        self.turns_alternate = name not in REPEATED_TURNS
+        self.name, self.turns_alternate = name, name not in REPEATED_TURNS
         self._shapes = jax.eval_shape(self.reset, jax.random.key(0))[1].observation
 
     def observation_spec(self) -> ObservationSpec:
@@ -42,6 +49,18 @@ class Pgx:
 
     def action_spec(self) -> specs.DiscreteArray:
         return specs.DiscreteArray(self._shapes[LEGAL_ACTIONS].shape[0])
+
+    @property
+    def symmetries(self) -> Symmetries | None:
+        if self.name not in SYMMETRIES:
+            return None
+        (height, width, _), count = self._shapes["board"].shape, self.action_spec().num_values
+        grid = np.arange(height * width).reshape(height, width)
+        cells = np.array([np.flip(grid.T if swap else grid, axes).ravel() for swap, axes in SYMMETRIES[self.name]])
+        # An action is a column, or else a cell. Any after those, such as a pass, stay as they are.
+        placed = cells[:, :width] if count == width else cells
+        others = np.tile(np.arange(placed.shape[1], count), (len(cells), 1))
+        return Symmetries(cells, np.concatenate([placed, others], axis=1))
 
     def reset(self, key: jax.Array) -> tuple[PgxState, TimeStep]:
         game = self._game.init(key)

@@ -104,3 +104,16 @@ def resumed_config(config: RunConfig, steps: Any, overrides: Mapping[str, Any]) 
             )
     steps = config.steps if steps is None else convert("steps", steps, int)
     return dataclasses.replace(config, steps=steps, settings=settings)
+
+
+def with_simulations(config: RunConfig, simulations: int | None) -> RunConfig:
+    if simulations is None:
+        return config
+    if not hasattr(config.settings["agent"], "simulations"):
+        raise UsageError(f"{config.agent.name} does not search a tree, so it has no simulations to set.")
+    return dataclasses.replace(config, settings=override(config.settings, {"agent.simulations": simulations}))
+
+
+def needs_simulator(stored_specs: Mapping[str, Any]) -> bool:
+    """Whether the run's agent searches its environment itself, and so cannot be loaded without it."""
+    return "simulator_state" in stored_specs["observation"].get("entries", ())

@@ -12,6 +12,7 @@ class LoopSettings(Settings):
     chunk: int = setting(4, "Ticks collected between additions to replay.", at_least=1, at_most=2**16)
     replay_ratio: float = setting(8.0, "Replayed positions per collected step.", at_least=0, at_most=2**16)
     warmup: int = setting(1000, "Steps collected before the first update.", at_least=0)
+    final_updates: int = setting(0, "Further updates once the steps are collected.", at_least=0, at_most=2**30)
     lag: int = setting(1, "1 learns from a chunk while a pool collects the next.", at_least=0, at_most=1)
     devices: int | None = setting(None, "How many of the local devices to use. Default: all.", at_least=1)
     log_every: int | None = setting(None, "Steps between metrics. Default: steps / 50, to 50,000.", at_least=1)

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax.sharding import Mesh
 
-from ...agents.protocols import Agent
+from ...agents.protocols import Agent, acted_in
 from ..config.run_config import RunConfig
 from .clock import Clock
 from .collectors import make_collector
@@ -22,7 +22,7 @@ class Evaluator:
     """Each environment plays one episode. Taking the first to finish would favour short ones."""
 
     def __init__(self, config: RunConfig, agent: Agent, episodes: int, mesh: Mesh, clock: Clock) -> None:
-        env = config.env.build(config.settings["env"].for_evaluation())
+        env = acted_in(agent, config.env.build(config.settings["env"].for_evaluation()))
         rounds = math.ceil(episodes / MAX_ENVS)
         self._envs = math.ceil(episodes / rounds / mesh.size) * mesh.size
         self._episodes, self._limit, self._clock = episodes, config.loop.eval_limit, clock

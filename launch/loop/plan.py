@@ -11,7 +11,7 @@ import numpy as np
 from dm_env import TimeStep
 from jax.sharding import Mesh
 
-from ...agents.protocols import Agent, LearnInfo, Steps
+from ...agents.protocols import Agent, LearnInfo, Steps, acted_in
 from ...agents.replay import Replay, ReplayState
 from ...envs.errors import UsageError
 from ...envs.protocols import FIRST, Specs, is_env
@@ -84,6 +84,8 @@ def make_plan(config: RunConfig) -> Plan:
     env = config.env.build(config.settings["env"])
     specs = read_specs(env)
     agent = build_agent(config, specs)
+    if (shown := acted_in(agent, env)) is not env:
+        env, specs = shown, Specs.of(shown)
     sampling = agent.sampling
     if sampling.is_online:
         sampling = dataclasses.replace(sampling, batch_size=loop.envs, length=loop.chunk + 1)

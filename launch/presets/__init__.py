@@ -1,10 +1,10 @@
 """Settings that go together, for an agent on a kind of environment."""
 
 from ...envs.errors import UsageError, unknown
-from . import dreamer, muzero
+from . import dreamer, games, model_free, muzero
 from .preset import Preset
 
-PRESETS: dict[str, tuple[Preset, ...]] = muzero.PRESETS | dreamer.PRESETS
+PRESETS: dict[str, tuple[Preset, ...]] = muzero.PRESETS | games.PRESETS | dreamer.PRESETS | model_free.PRESETS
 
 _OWN_AGENT = (Preset("general", "The recipe's own defaults.", 100_000, default_for=("",)),)
 

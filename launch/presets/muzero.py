@@ -1,7 +1,8 @@
-"""Presets of the MuZero family. They are planax's own, sized for one machine, and follow no paper's table."""
+"""Presets of the agents that learn a model. Those made here are planax's own, sized for one machine."""
 
 from typing import Any
 
+from . import muzero_papers as papers
 from .preset import Preset
 
 TWO_PLAYER_GAMES = (
@@ -29,7 +30,7 @@ CARTPOLE = Preset(
         "agent.decay_floor": 0.03,
         "replay.capacity": 50_000,
     },
-    default_for=("cartpole", "envpool/CartPole"),
+    default_for=("cartpole", "envpool/CartPole", "gym/CartPole", "gymnax/CartPole"),
 )
 CATCH = Preset(
     "catch",
@@ -57,6 +58,48 @@ ATARI = Preset(
     },
     default_for=("atari/",),
     only_for="atari/",
+)
+GAMBLE = CATCH.but(
+    {"agent.td_steps": 2, "agent.unroll": 2, "agent.discount": 1.0, "agent.width": 32, "agent.priority_exponent": 0.0},
+    name="gamble",
+    summary="A tiny network for the small game of chance.",
+    steps=30_000,
+    default_for=("gamble",),
+)
+TILES = Preset(
+    "2048",
+    "A small network that beats random play at 2048, on two cores.",
+    steps=200_000,
+    values={
+        "agent.network": "mlp",
+        "agent.support": 60,
+        "agent.discount": 0.99,
+        "agent.unroll": 3,
+        "agent.priority_exponent": 0.0,
+        "agent.learning_rate": 2e-3,
+        "agent.temperature_updates": (1000, 2000),
+        "loop.envs": 64,
+        "loop.replay_ratio": 4.0,
+        "loop.eval_episodes": 128,
+    },
+    default_for=("pgx/2048",),
+)
+PENDULUM = Preset(
+    "pendulum",
+    "A small network that swings the pendulum up on two cores.",
+    steps=60_000,
+    values={
+        "agent.support": 25,
+        "agent.discount": 0.97,
+        "agent.unroll": 3,
+        "agent.priority_exponent": 0.0,
+        "agent.learning_rate": 3e-3,
+        "agent.decay_updates": 8000,
+        "agent.target_period": 50,
+        "loop.replay_ratio": 16.0,
+        "replay.capacity": 20_000,
+    },
+    default_for=("pendulum", "envpool/Pendulum", "gym/Pendulum", "gymnax/Pendulum"),
 )
 BOARD = Preset(
     "board",
@@ -95,6 +138,8 @@ def _cooling(updates: int) -> dict[str, Any]:
 _MUZERO = (
     CARTPOLE.but(_cooling(6000)),
     CATCH.but(_cooling(1200)),
+    GAMBLE.but(_cooling(1800)),
+    TILES,
     ATARI.but({"agent.simulations": 50, **_cooling(80_000)}),
     BOARD.but(_cooling(18_000)),
     GENERAL.but(_cooling(12_000)),
@@ -103,16 +148,37 @@ _MUZERO = (
 _REANALYZING = {"agent.batch_size": 64, "loop.replay_ratio": 4.0, "agent.priority_exponent": 0.0}
 _REANALYZING_ATARI = {"loop.replay_ratio": 2.0, **_cooling(40_000)}
 
+_EFFICIENT = {"agent.batch_size": 32, "agent.unroll": 3, "loop.replay_ratio": 8.0, "agent.priority_exponent": 0.0}
+_SEARCH_VALUES = {"agent.search_values_after": 3000, "agent.search_values_age": 1000}
+_NO_PREFIX = {"agent.prefix_horizon": None}
+_GUMBEL_BOARD = BOARD.but({"agent.value_scale": 0.03})  # a sharper target narrows self-play to a few games
+
 PRESETS = {
-    "muzero": _MUZERO,
-    "muzero_reanalyze": tuple(
-        preset.but(_REANALYZING_ATARI if preset.name == "atari" else _REANALYZING) for preset in _MUZERO
+    "muzero": (*_MUZERO, papers.MUZERO_ATARI, *papers.MUZERO_BOARDS),
+    "muzero_reanalyze": (
+        *(preset.but(_REANALYZING_ATARI if preset.name == "atari" else _REANALYZING) for preset in _MUZERO),
+        papers.REANALYZE_ATARI,
     ),
     "gumbel_muzero": (
         CARTPOLE.but({"agent.td_steps": 30, "agent.priority_exponent": 0.0}),
         CATCH,
         ATARI,
-        BOARD.but({"agent.value_scale": 0.03}),  # a sharper target narrows self-play to a few games
+        _GUMBEL_BOARD.but({}, name="tic_tac_toe", default_for=("pgx/tic_tac_toe",)),
+        _GUMBEL_BOARD,
         GENERAL.but({"agent.priority_exponent": 0.0}),
+    ),
+    "sampled_muzero": (PENDULUM.but(_cooling(7000)), papers.SAMPLED_DMC, *_MUZERO[-3:]),
+    "stochastic_muzero": (*_MUZERO[2:], papers.STOCHASTIC_2048),
+    "efficientzero": (
+        CARTPOLE.but(_EFFICIENT | _cooling(6000) | {"agent.td_steps": 20}, steps=30_000),
+        papers.EFFICIENTZERO_ATARI,
+        BOARD.but(_EFFICIENT | _NO_PREFIX | _cooling(18_000), summary=papers.UNRUN, steps=100_000),
+        GENERAL.but(_EFFICIENT | _cooling(12_000), steps=50_000),
+    ),
+    "efficientzero_v2": (
+        PENDULUM.but(_EFFICIENT | _SEARCH_VALUES | _NO_PREFIX | {"agent.samples": 8}, steps=25_000),
+        *papers.EFFICIENTZERO_V2,
+        _GUMBEL_BOARD.but(_EFFICIENT | _SEARCH_VALUES | _NO_PREFIX, summary=papers.UNRUN, steps=100_000),
+        GENERAL.but(_EFFICIENT | _SEARCH_VALUES, steps=50_000),
     ),
 }

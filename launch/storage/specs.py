@@ -15,7 +15,8 @@ def specs_to_json(described: Specs) -> dict[str, Any]:
         stored = {"entries": {key: _to_json(spec) for key, spec in observation.items()}}
     else:
         stored = _to_json(observation)
-    return vars(described) | {"observation": stored, "action": _to_json(described.action)}
+    plain = {name: value for name, value in vars(described).items() if name != "simulator"}
+    return plain | {"observation": stored, "action": _to_json(described.action)}
 
 
 def specs_from_json(stored: dict[str, Any]) -> Specs:

@@ -33,13 +33,13 @@ class Problem:
     params: Any
     key: jax.Array
     root: Any
-    recurrent_fn: Callable[..., Any]
+    recurrent_fn: Any
     rules: Rules
     num_simulations: int
     max_depth: int | None
     invalid_actions: jax.Array
     extra_data: Any
-    loop_fn: Callable[..., Any]
+    loop_fn: Callable[..., Any] = jax.lax.fori_loop
 
 
 def search(problem: Problem) -> Any:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import mctx
 
 from . import engines, halving, loop_free
+from .chance import ChanceModel, with_chance_nodes
 from .engines import Engine
 from .loop_free import Problem, Rules
 from .qtransforms import QTransform, is_local
@@ -21,7 +22,7 @@ def muzero_policy(
     params: Any,
     rng_key: jax.Array,
     root: Any,
-    recurrent_fn: Callable[..., Any],
+    recurrent_fn: Callable[..., Any] | ChanceModel,
     num_simulations: int,
     invalid_actions: Any = None,
     max_depth: int | None = None,
@@ -41,7 +42,7 @@ def muzero_policy(
         params: passed on to `recurrent_fn`.
         rng_key: consumed.
         root: an `mctx.RootFnOutput` of `[B, A]` logits, `[B]` values and any pytree of `[B, ...]` embeddings.
-        recurrent_fn: `(params, key, action, embedding) -> (mctx.RecurrentFnOutput, embedding)`.
+        recurrent_fn: `(params, key, action, embedding) -> (mctx.RecurrentFnOutput, embedding)`, or a `ChanceModel`.
         num_simulations: leaves evaluated per root.
         invalid_actions: `[B, A]`, 1 where an action is not allowed at the root.
         max_depth: the most edges between the root and a leaf. The loop-free engine needs it static.
@@ -64,7 +65,7 @@ def muzero_policy(
         alpha = jnp.full(prior.shape[-1:], dirichlet_alpha, float)
         noise = jax.random.dirichlet(noise_key, alpha, prior.shape[:1])
         prior = (1 - dirichlet_fraction) * prior + dirichlet_fraction * noise
-    root = root.replace(prior_logits=_mask(_safe_log(prior), invalid_actions))
+    root = root.replace(prior_logits=mask_logits(_safe_log(prior), invalid_actions))
 
     puct = functools.partial(
         mctx.muzero_action_selection, pb_c_init=pb_c_init, pb_c_base=pb_c_base, qtransform=qtransform
@@ -75,8 +76,8 @@ def muzero_policy(
     engines.check(problem, engine)
     tree = engines.run(problem, engine)
 
-    weights = tree.summary().visit_probs
-    logits = _mask(_safe_log(weights), problem.invalid_actions)
+    weights = tree.summary().visit_probs[:, : prior.shape[-1]]  # chance nodes may widen the tree
+    logits = mask_logits(_safe_log(weights), problem.invalid_actions[:, : prior.shape[-1]])
     logits = logits / jnp.maximum(temperature, jnp.finfo(logits.dtype).tiny)
     action = jax.random.categorical(action_key, logits)
     return PolicyOutput(action=action, action_weights=weights, search_tree=tree)
@@ -86,7 +87,7 @@ def gumbel_muzero_policy(
     params: Any,
     rng_key: jax.Array,
     root: Any,
-    recurrent_fn: Callable[..., Any],
+    recurrent_fn: Callable[..., Any] | ChanceModel,
     num_simulations: int,
     invalid_actions: Any = None,
     max_depth: int | None = None,
@@ -120,7 +121,7 @@ def gumbel_muzero_policy(
         raise ValueError(f"max_num_considered_actions must be at least 1, not {max_num_considered_actions}")
     search_key, noise_key = jax.random.split(rng_key)
     root = engines.in_float32(root)
-    logits = _mask(root.prior_logits, invalid_actions)
+    logits = mask_logits(root.prior_logits, invalid_actions)
     gumbel = gumbel_scale * jax.random.gumbel(noise_key, logits.shape, logits.dtype)
 
     rules = Rules(
@@ -134,8 +135,8 @@ def gumbel_muzero_policy(
         local=is_local(qtransform),
     )
     arguments = num_simulations, invalid_actions, max_depth, loop_fn
-    problem = _pose(params, search_key, root.replace(prior_logits=logits), recurrent_fn, rules, *arguments)
-    problem = dataclasses.replace(problem, extra_data=GumbelMuZeroExtraData(root_gumbel=gumbel))
+    root, extra_data = root.replace(prior_logits=logits), GumbelMuZeroExtraData(root_gumbel=gumbel)
+    problem = _pose(params, search_key, root, recurrent_fn, rules, *arguments, extra_data)
     engines.check(problem, engine)
 
     survivors = functools.partial(halving.best_survivors, qtransform=qtransform)
@@ -152,34 +153,59 @@ def gumbel_muzero_policy(
         tree = jax.lax.cond(enough, in_rounds, one_at_a_time)
 
     action = jax.vmap(lambda one: survivors(one, one.children_visits[0].max(), 1)[0])(tree)
-    completed_q = jax.vmap(qtransform, (0, None))(tree, 0)
-    weights = jax.nn.softmax(_mask(logits + completed_q, invalid_actions))
+    completed_q = jax.vmap(qtransform, (0, None))(tree, 0)[:, : logits.shape[-1]]
+    weights = jax.nn.softmax(mask_logits(logits + completed_q, invalid_actions))
     return PolicyOutput(action=action, action_weights=weights, search_tree=tree)
+
+
+def stochastic_muzero_policy(
+    params: Any,
+    rng_key: jax.Array,
+    root: Any,
+    decision_recurrent_fn: Callable[..., Any],
+    chance_recurrent_fn: Callable[..., Any],
+    num_simulations: int,
+    *arguments: Any,
+    policy: Callable[..., Any] = muzero_policy,
+    **options: Any,
+) -> Any:
+    """Stochastic MuZero's search (Antonoglou et al. 2022): a replacement for `mctx.stochastic_muzero_policy`.
+
+    `policy` searches the decision nodes, and is given the remaining arguments: `muzero_policy`,
+    `gumbel_muzero_policy` or `sampled_muzero_policy`. Neither function ever sees an index out of range.
+    A step takes two levels of the tree, which keeps its chance nodes' edges.
+    """
+    model = ChanceModel(decision_recurrent_fn, chance_recurrent_fn)
+    return policy(params, rng_key, root, model, num_simulations, *arguments, **options)
 
 
 def _pose(
     params: Any,
     key: jax.Array,
     root: Any,
-    recurrent_fn: Callable[..., Any],
+    recurrent_fn: Callable[..., Any] | ChanceModel,
     rules: Rules,
     num_simulations: int,
     invalid_actions: Any,
     max_depth: int | None,
     loop_fn: Callable[..., Any],
+    extra_data: Any = None,
 ) -> Problem:
     chex.assert_rank(root.prior_logits, 2)
     chex.assert_shape(root.value, root.prior_logits.shape[:1])
 
     def model(*arguments: Any) -> Any:
-        output, embedding = recurrent_fn(*arguments)
+        output, embedding = problem.recurrent_fn(*arguments)
         return engines.in_float32(output), embedding
 
     invalid = jnp.zeros_like(root.prior_logits) if invalid_actions is None else jnp.asarray(invalid_actions)
-    return Problem(params, key, root, model, rules, num_simulations, max_depth, invalid, None, loop_fn)
+    problem = Problem(params, key, root, recurrent_fn, rules, num_simulations, max_depth, invalid, extra_data, loop_fn)
+    if isinstance(recurrent_fn, ChanceModel):
+        problem = with_chance_nodes(problem, recurrent_fn)
+    return dataclasses.replace(problem, recurrent_fn=model)
 
 
-def _mask(logits: jax.Array, invalid_actions: Any) -> jax.Array:
+def mask_logits(logits: jax.Array, invalid_actions: Any) -> jax.Array:
     """Logits that give invalid actions no mass, and stay finite so that a softmax is never NaN."""
     if invalid_actions is None:
         return logits

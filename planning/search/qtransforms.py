@@ -10,7 +10,8 @@ import mctx
 
 QTransform = Callable[[Any, Any], Any]
 
-_LOCAL = (mctx.qtransform_by_min_max, mctx.qtransform_by_parent_and_siblings, mctx.qtransform_completed_by_mix_value)
+IMPOSSIBLE = float(jnp.finfo(jnp.float32).min)
+"""The logit of an action that must not be taken. It is finite, so that a softmax is never NaN."""
 
 
 def qtransform_by_tree_min_max(tree: Any, node_index: Any, *, epsilon: float = 1e-8) -> jax.Array:
@@ -24,6 +25,26 @@ def qtransform_by_tree_min_max(tree: Any, node_index: Any, *, epsilon: float = 1
     Returns:
         `[A]` values in [0, 1]. Unvisited actions get 0.
     """
+    return jnp.where(tree.children_visits[node_index] > 0, _within_tree(tree, tree.qvalues(node_index), epsilon), 0)
+
+
+def qtransform_by_mean_q(tree: Any, node_index: Any, *, epsilon: float = 0.01) -> jax.Array:
+    """EfficientZero's: as `qtransform_by_tree_min_max`, but an unvisited action gets the mean Q of its siblings.
+
+    The node's own value counts as one more sibling.
+    """
+    qvalues, visited = tree.qvalues(node_index), tree.children_visits[node_index] > 0
+    mean = (tree.raw_values[node_index] + jnp.where(visited, qvalues, 0).sum()) / (1 + visited.sum())
+    return _if_possible(tree, node_index, _within_tree(tree, jnp.where(visited, qvalues, mean), epsilon))
+
+
+def qtransform_by_outcome(tree: Any, node_index: Any) -> jax.Array:
+    """AlphaGo Zero's, for games that pay from −1 to 1: (Q + 1) / 2, where an unvisited action counts as a draw."""
+    qvalues = jnp.where(tree.children_visits[node_index] > 0, tree.qvalues(node_index), 0)
+    return _if_possible(tree, node_index, (qvalues + 1) / 2)
+
+
+def _within_tree(tree: Any, values: jax.Array, epsilon: float) -> jax.Array:
     # Each node but the root has one edge into it, so this reads N edges and not N × A.
     edges = tree.parents, tree.action_from_parent
     qvalues = tree.children_rewards[edges] + tree.children_discounts[edges] * tree.node_values
@@ -31,8 +52,20 @@ def qtransform_by_tree_min_max(tree: Any, node_index: Any, *, epsilon: float = 1
     low = jnp.min(jnp.where(exists, qvalues, jnp.inf))
     high = jnp.max(jnp.where(exists, qvalues, -jnp.inf))
     # The clip keeps a rounding difference from being magnified by a range of zero.
-    above_low = jnp.clip(tree.qvalues(node_index), low, high) - low
-    return jnp.where(tree.children_visits[node_index] > 0, above_low / jnp.maximum(high - low, epsilon), 0)
+    return jnp.where(exists.any(), (jnp.clip(values, low, high) - low) / jnp.maximum(high - low, epsilon), 0)
+
+
+def _if_possible(tree: Any, node_index: Any, scores: jax.Array) -> jax.Array:
+    """A prior of zero does not keep PUCT from an action whose Q looks good."""
+    return jnp.where(tree.children_prior_logits[node_index] > IMPOSSIBLE, scores, -1)
+
+
+_LOCAL = (
+    mctx.qtransform_by_min_max,
+    mctx.qtransform_by_parent_and_siblings,
+    mctx.qtransform_completed_by_mix_value,
+    qtransform_by_outcome,
+)
 
 
 def is_local(qtransform: QTransform) -> bool:

@@ -4,6 +4,8 @@ from typing import Any
 
 import mctx
 
+ChanceRecurrentFnOutput: Any = mctx.ChanceRecurrentFnOutput
+DecisionRecurrentFnOutput: Any = mctx.DecisionRecurrentFnOutput
 GumbelMuZeroExtraData: Any = mctx.GumbelMuZeroExtraData
 PolicyOutput: Any = mctx.PolicyOutput
 RecurrentFnOutput: Any = mctx.RecurrentFnOutput

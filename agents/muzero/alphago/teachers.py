@@ -1,0 +1,93 @@
+"""Where the games that the supervised stage imitates come from."""
+
+import dataclasses
+import functools
+import re
+from pathlib import Path
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ....envs.errors import UsageError
+from ....envs.protocols import LAST, LEGAL_ACTIONS, Env
+from ....planning.search.rollouts import rollout_mcts
+
+NO_MOVE = -1
+MAX_BYTES = 2**30
+GAMES_PER_CHECK = 4096
+
+
+class Teacher(Protocol):
+    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
+        """`[B]` actions, or `NO_MOVE`. `game` is a random number for each game, and `move` counts from 0."""
+        ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Searching:
+    env: Env
+    rollouts: int
+
+    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
+        return rollout_mcts(self.env, key, state, observation, self.rollouts)
+
+
+@dataclasses.dataclass(frozen=True)
+class Recorded:
+    """Plays the games of a file again. It is read on first use, so that a trained policy loads without it."""
+
+    env: Env
+    path: str
+
+    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
+        return jnp.asarray(self.moves).at[game % len(self.moves), move].get(mode="fill", fill_value=NO_MOVE)
+
+    @functools.cached_property
+    def moves(self) -> np.ndarray:
+        lines, moves = read_games(Path(self.path).expanduser(), self.env.action_spec().num_values)  # pyright: ignore
+        with jax.ensure_compile_time_eval():
+            check = jax.jit(jax.vmap(functools.partial(_legal_along, self.env)))
+            for start in range(0, len(moves), GAMES_PER_CHECK):
+                for game, move in np.argwhere(~np.asarray(check(moves[start : start + GAMES_PER_CHECK])))[:1]:
+                    where = f"{self.path}, line {lines[start + game]}: move {move + 1}"
+                    raise UsageError(f"{where}, {moves[start + game, move]}, is not legal there.")
+        return moves
+
+
+def read_games(path: Path, num_actions: int) -> tuple[list[int], np.ndarray]:
+    """Line numbers, and `[games, moves]` actions padded with `NO_MOVE`. A line of numbers is a game."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MB.")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"cannot read the games in {path} as UTF-8 text: {error}.") from None
+    games: dict[int, list[int]] = {}
+    for number, line in enumerate(text.splitlines(), start=1):
+        cells = re.findall(r"""[^\s,;|"'\[\]]+""", line.partition("#")[0])
+        wrong = next(
+            (cell for cell in cells if not (re.fullmatch("[0-9]{1,9}", cell) and int(cell) < num_actions)), None
+        )
+        is_title = not games and cells and cells[0][0].isalpha()
+        if wrong is not None and not is_title:
+            raise UsageError(f"{path}, line {number}: {wrong[:20]!r} is not an action from 0 to {num_actions - 1}.")
+        if cells and not is_title:
+            games[number] = [int(cell) for cell in cells]
+    if not games:
+        raise UsageError(f"{path} holds no game. Give one on each line, as action numbers: 4 0 8 2")
+    moves = np.full((len(games), max(map(len, games.values()))), NO_MOVE, np.int32)
+    for row, game in zip(moves, games.values(), strict=True):
+        row[: len(game)] = game
+    return list(games), moves
+
+
+def _legal_along(env: Env, moves: jax.Array) -> jax.Array:
+    def play(carry: Any, action: jax.Array) -> tuple[Any, jax.Array]:
+        state, timestep = carry
+        legal = timestep.observation[LEGAL_ACTIONS][action] & (timestep.step_type != LAST)
+        return env.step(state, key, jnp.maximum(action, 0)), legal | (action == NO_MOVE)
+
+    key = jax.random.key(0)
+    return jax.lax.scan(play, env.reset(key), moves)[1]
