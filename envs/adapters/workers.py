@@ -93,7 +93,7 @@ class WorkerPool:
         replies = np.frombuffer(b"".join(self._gather(lambda connection: connection.recv_bytes())), self._record)
         seen = replies["observation"]
         observation = {key: seen[key].copy() for key in seen.dtype.names} if seen.dtype.names else seen.copy()
-        return TimeStep(*(replies[field].copy() for field in TimeStep._fields[:3]), observation)
+        return TimeStep(replies["step_type"].copy(), replies["reward"].copy(), replies["discount"].copy(), observation)
 
     def _gather(self, receive: Callable[[Any], Any]) -> list[Any]:
         """Each worker's answer. A death is reported even while another worker is slow or stuck."""

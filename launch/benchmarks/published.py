@@ -2,11 +2,11 @@
 
 import csv
 import dataclasses
-import importlib.resources
+from pathlib import Path
 
 
 def read_rows(name: str) -> list[dict[str, str]]:
-    text = (importlib.resources.files(__package__) / "data" / f"{name}.csv").read_text(encoding="utf-8")
+    text = (Path(__file__).parent / "data" / f"{name}.csv").read_text(encoding="utf-8")
     return list(csv.DictReader(text.splitlines()))
 
 

@@ -40,7 +40,7 @@ class Report(Comparison):
         """For pairs of labels, the probability that a run of the first beats one of the second on a shared task."""
         ranked = sorted(self.own, key=lambda m: -self.aggregates[m.label]["iqm"].value if self.aggregates else 0)
         leaders = ranked if len(ranked) <= MOST_METHODS_IN_PAIRS else ranked[:1]
-        ranked += [method for method in self.methods if method.is_published]
+        ranked = ranked + [method for method in self.methods if method.is_published]
         found = []
         for index, ours in enumerate(leaders):
             for theirs in ranked[index + 1 :]:

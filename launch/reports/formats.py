@@ -19,7 +19,7 @@ AGGREGATES_HEADER = ("method", "aggregate", "value", "low", "high", "tasks", "pu
 TEXT_WIDTH = 110
 PLOT_TITLES = {
     "curves_steps": "Learning curves against steps",
-    "curves_hours": "Learning curves against hours",
+    "curves_hours": "Learning curves against time",
     "aggregates": "Aggregates with their intervals",
     "profiles": "Performance profiles",
     "improvement": "Probability of improvement, with intervals",

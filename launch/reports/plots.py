@@ -53,8 +53,13 @@ def _figures(report: Report) -> Iterator[tuple[str, Figure]]:
     }
     if any(method.curves for method in report.methods):
         yield "curves_steps", _curves(report, styles, lambda curve: curve.steps, "simulator steps")
-    if any(curve.hours is not None for method in report.methods for curve in method.curves.values()):
-        yield "curves_hours", _curves(report, styles, lambda curve: curve.hours, "hours, with compiling")
+    if hours := [c.hours[-1] for method in report.methods for c in method.curves.values() if c.hours is not None]:
+        unit, per_hour = ("hours", 1) if max(hours) > 1 else ("minutes", 60)
+
+        def time_of(curve: Curve) -> Any:
+            return None if curve.hours is None else per_hour * curve.hours
+
+        yield "curves_hours", _curves(report, styles, time_of, f"{unit}, with compiling")
     if report.scale:
         yield "aggregates", _aggregates(report, styles, report.scale.summary)
         yield "profiles", _profiles(report, styles, report.scale.shown_as, report.scale.summary)
@@ -104,6 +109,7 @@ def _aggregates(report: Report, styles: Mapping[str, Any], units: str) -> Figure
     figure = Figure((11, 1.1 + 0.3 * len(report.methods)), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(AGGREGATES), sharey=True), AGGREGATES, strict=True):
         _intervals(axes, [(_short(label), each[name], styles[label]) for label, each in report.aggregates.items()])
+        axes.update_datalim([(0, 0), (1, 0)])
         axes.set_title("IQM" if name == "iqm" else name.replace("_", " "))
     figure.supxlabel(units, fontsize=9)
     return figure

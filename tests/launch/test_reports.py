@@ -169,7 +169,7 @@ def test_a_cut_last_line_reads_and_a_damaged_earlier_one_is_named():
     "text",
     [
         "task,seed,score\nms_pacman,1,1200.5\nms_pacman,2,900\nup_n_down,1,-3\n",
-        "\ufeffResults\r\n\r\nScore;Game;Seed\r\n1.200,5;Ms. Pac-Man;1\r\n;;\r\n900;MS PACMAN;2\r\n-3;Up and Down;1\r\n",
+        "\ufeffMine\r\n\r\nScore;Game;Seed\r\n1.200,5;Ms. Pac-Man;1\r\n;;\r\n900;MS PACMAN;2\r\n-3;Up and Down;1\r\n",
         "env\trun\treturn\nALE/MsPacman-v5\t1.0\t1,200.5\nMsPacmanNoFrameskip-v4\t02\t900\natari_up_n_down\t1\t−3\n",
     ],
 )
@@ -245,6 +245,8 @@ def test_every_format_is_written_and_a_users_name_stays_text(capsys):
     printed = json.loads(capsys.readouterr().out)
     assert printed["methods"][1]["name"] == name and printed["methods"][1]["iqm"]["value"] == pytest.approx(100)
     assert printed["improvement"][0] == {"of": name, "over": "muzero", "value": 1, "low": None, "high": None}
+
+    assert len(printed["improvement"]) == 1 + 2 * 3  # published columns are not compared with each other
 
     page = Page(Path("out/report.html").read_text())
     sources = [attributes["src"] for _, attributes in page.tags if {"src", "href"} & set(attributes)]
