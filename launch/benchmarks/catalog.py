@@ -106,6 +106,7 @@ DMC_PROPRIO = Benchmark(
     (
         _dmc("dmc_proprio/500k", "DreamerV3's 18 tasks; training episodes", _DMC_18, 500_000, {}, window=30_000),
         _dmc("dmc_proprio/1m", "DreamerV3's in Nature, 20 tasks; training episodes", _DMC_20, 10**6, {}, window=50_000),
+        _dmc("dmc_proprio/100k", "20 tasks; evaluation episodes", _DMC_20, 100_000, {}, eval_episodes=10),
         _dmc("dmc_proprio/200k", "20 tasks; evaluation episodes", _DMC_20, 200_000, {}, eval_episodes=10),
     ),
     (_RETURN,),
@@ -124,6 +125,7 @@ DMC_VISION = Benchmark(
             {"env.size": 64, "env.action_repeat": 2},
             eval_episodes=10,
         ),
+        _dmc("dmc_vision/200k", "Frames of any size; evaluation episodes", _DMC_20, 200_000, {}, eval_episodes=10),
         _dmc("dmc_vision/400k", "Frames of any size; evaluation episodes", _DMC_20, 400_000, {}, eval_episodes=10),
     ),
     (_RETURN,),
