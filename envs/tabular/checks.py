@@ -23,7 +23,7 @@ def as_numbers(xp: Any, given: Any) -> Any:
         array = xp.asarray(given)
     except (TypeError, ValueError):
         array = None
-    if array is None or array.dtype.kind not in "biufV":  # NumPy files bfloat16 under V
+    if array is None or (array.dtype.kind not in "biuf" and array.dtype.name != "bfloat16"):
         raise UsageError("an MDP's arrays must hold real numbers, in rows of equal length.")
     return array
 
@@ -57,8 +57,8 @@ def check_shapes(next_states: Any, probabilities: Any, rewards: Any, terminal: A
     return terminal
 
 
-def check_entries(mdp: Any, short_rows: bool) -> None:
-    """Cheap reductions screen each array; only a faulty one is searched."""
+def check_entries(mdp: Any, short_rows: bool) -> bool:
+    """Returns whether no row is short. Cheap reductions screen each array, and only a faulty one is searched."""
     probabilities, successors, last = mdp.probabilities, mdp.next_states, mdp.num_states - 1
     if not probabilities.min() >= 0:
         _refuse(~(probabilities >= 0), probabilities, "a probability is {}", by_successor=True)
@@ -73,9 +73,9 @@ def check_entries(mdp: Any, short_rows: bool) -> None:
             f"state {np.argwhere(stuck)[0, -1]} has no available action. Give it one, or make it terminal."
         )
     sums = _row_sums(probabilities) if mdp.ending is None else _row_sums(probabilities) + np.asarray(mdp.ending)
-    if sums.max() > 1 + ROW_TOLERANCE or (not short_rows and sums.min() < 1 - ROW_TOLERANCE):
-        short = (sums < 1 - ROW_TOLERANCE) & available & ~np.asarray(mdp.terminal)[..., None] & (not short_rows)
-        _refuse(short | (sums > 1 + ROW_TOLERANCE), sums, "the probabilities sum to {:.7g}, not 1")
+    short = (sums < 1 - ROW_TOLERANCE) & available & ~np.asarray(mdp.terminal)[..., None]
+    _refuse((sums > 1 + ROW_TOLERANCE) | (short & (not short_rows)), sums, "the probabilities sum to {:.7g}, not 1")
+    return not short.any()
 
 
 def _row_sums(probabilities: Any) -> np.ndarray:

@@ -8,7 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
+from jax.core import Tracer
 
+from ..errors import UsageError
 from . import checks, entries
 
 ALIGNMENT = 64  # bytes. JAX's CPU backend uses an array so aligned without copying it.
@@ -30,6 +32,8 @@ class TabularMDP:
     available: Any  # [S, A], whether the action may be taken
     terminal: Any  # [S]
     ending: Any = None  # [S, A], the chance that the episode ends on this step with no successor, or None
+
+    _valid = False  # not a field, so a changed copy is checked again
 
     @property
     def num_states(self) -> int:
@@ -60,32 +64,33 @@ class TabularMDP:
         `terminal` is a mask or a list of states. A reward of −∞ also marks an action as unavailable.
         Rows that sum to less than one are left for `validate` and `solve` to refuse.
         """
-        given = next_states, probabilities, rewards, terminal, available, ending
-        xp: Any = jnp if any(isinstance(array, jax.Array) for array in given) else np
-        next_states, probabilities, rewards, terminal, available, ending = (
+        given = next_states, probabilities, rewards, available, ending
+        xp: Any = jnp if _is_traced(*given, terminal) or isinstance(probabilities, jax.Array) else np
+        next_states, probabilities, rewards, available, ending = (
             None if array is None else checks.as_numbers(xp, array) for array in given
         )
+        if terminal is not None and not _is_traced(terminal):
+            terminal = checks.as_numbers(np, terminal)
         terminal = checks.check_shapes(next_states, probabilities, rewards, terminal, available, ending)
         assert probabilities is not None and rewards is not None
         if rewards.shape == probabilities.shape:
             rewards = (probabilities * xp.where(probabilities == 0, 0, rewards)).sum(-1)
-        terminal = xp.broadcast_to(terminal, rewards.shape[:-1])
+        terminal = _keep(True, xp.broadcast_to(terminal, rewards.shape[:-1]))
         available = (rewards != -np.inf) & (True if available is None else available.astype(bool))
         live = available & ~terminal[..., None]
         dtype = xp.promote_types(xp.result_type(probabilities, rewards), np.float32)
         mdp = cls(
-            None if next_states is None else _keep(live[..., None], next_states, next_states.dtype),
+            None if next_states is None else _keep(live[..., None], next_states),
             _keep(live[..., None], probabilities, dtype),
             _keep(live, rewards, dtype),
             available | terminal[..., None],
             terminal,
-            ending,
+            None if ending is None else _keep(live, ending, dtype),
         )
-        if not any(isinstance(array, jax.core.Tracer) for array in jax.tree.leaves(mdp)):  # pyright: ignore
-            checks.check_entries(mdp, short_rows=True)
+        valid = not _is_traced(*jax.tree.leaves(mdp)) and checks.check_entries(mdp, short_rows=True)
         if next_states is not None and next_states.dtype != np.int32:
             mdp = mdp.replace(next_states=_keep(True, mdp.next_states, np.int32))
-        return mdp
+        return mdp._sealed(valid)
 
     @classmethod
     def from_scipy(cls, transitions: Any, rewards: Any, *, terminal: Any = None, available: Any = None) -> "TabularMDP":
@@ -123,7 +128,18 @@ class TabularMDP:
     @classmethod
     def stack(cls, mdps: Sequence["TabularMDP"]) -> "TabularMDP":
         """MDPs of one shape as a batch."""
-        return jax.tree.map(lambda *arrays: np.stack(arrays), *mdps)
+        if len({tuple(map(np.shape, vars(mdp.replace()).values())) for mdp in mdps}) != 1:
+            raise UsageError("a batch takes one or more MDPs of the same form and shape.")
+        batch = jax.tree.map(lambda *arrays: _keep(True, np.stack(arrays)), *mdps)
+        return batch._sealed(all(mdp._valid for mdp in mdps))
+
+    def _sealed(self, valid: bool) -> "TabularMDP":
+        """With read-only arrays, so that what was checked stays true."""
+        for array in jax.tree.leaves(self):
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
+        object.__setattr__(self, "_valid", valid)
+        return self
 
     def replace(self, **fields: Any) -> "TabularMDP":
         return dataclasses.replace(self, **fields)
@@ -134,7 +150,8 @@ class TabularMDP:
 
     def validate(self) -> None:
         """Raises a `UsageError` that names the first state and action whose row is not a distribution."""
-        checks.check_entries(self, short_rows=False)
+        if not self._valid:
+            checks.check_entries(self, short_rows=False)
 
     def dense(self) -> Any:
         """The `[S, A, S]` transitions, as NumPy if this MDP is."""
@@ -162,8 +179,13 @@ class TabularMDP:
         return scipy.sparse.csr_array((probabilities[rows, slots], (rows, columns)), shape)
 
 
-def _keep(mask: Any, array: Any, dtype: Any) -> Any:
+def _is_traced(*arrays: Any) -> bool:
+    return any(isinstance(array, Tracer) for array in arrays)
+
+
+def _keep(mask: Any, array: Any, dtype: Any = None) -> Any:
     """A copy of `array` that is zero outside `mask`."""
+    dtype = array.dtype if dtype is None else dtype
     if isinstance(array, jax.Array):
         return jnp.where(mask, array, 0).astype(dtype)
     size = array.size * np.dtype(dtype).itemsize

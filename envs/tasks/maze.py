@@ -44,7 +44,7 @@ def read_map(text: str) -> np.ndarray:
 
     `X` is a wall too, and `F` a floor, as is a space unless all cells have one between them.
     """
-    lines = enumerate(textwrap.dedent(text).splitlines(), 1)
+    lines = enumerate(textwrap.dedent(text.replace("\r\n", "\n")).splitlines(), 1)
     rows = {number: line.rstrip() for number, line in lines if line.strip()}
     spaced = not any(row[1::2].strip() for row in rows.values())
     rows = {number: row[:: 2 if spaced else 1].translate(_SPELLINGS) for number, row in rows.items()}

@@ -21,7 +21,7 @@ COLUMNS = {
 }
 OPTIONAL_COLUMNS = {"done": ("terminated", "terminal")}
 MAX_PAIRS = 2**26
-_FLAGS = dict.fromkeys(("1", "true", "yes", "x"), True) | dict.fromkeys(("0", "false", "no", ""), False)
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
 def read_transitions(path: Path) -> Problem:

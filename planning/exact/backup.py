@@ -19,20 +19,17 @@ def expected(mdp: TabularMDP, values: Any) -> jax.Array:
     """`[S, A]`: Σ p(s' | s, a) v(s'), for `[S]` values."""
     values, probabilities = jnp.asarray(values), jnp.asarray(mdp.probabilities)
 
-    def read(states: Any) -> jax.Array:
-        return values.at[states].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-    if is_narrow(mdp):
-        following = mdp.successors()
-        return pairwise_sum([probabilities[..., k] * read(following[..., k]) for k in range(following.shape[-1])])
-    if mdp.next_states is None:
+    if mdp.next_states is None and not is_narrow(mdp):
         return jnp.matmul(probabilities, values, precision="highest")
-    return (probabilities * read(mdp.next_states)).sum(-1)
+    if mdp.next_states is not None:
+        values = values.at[mdp.next_states].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    terms = probabilities * values
+    return _pairwise_sum([terms[..., k] for k in range(terms.shape[-1])]) if is_narrow(mdp) else terms.sum(-1)
 
 
-def pairwise_sum(terms: list[jax.Array]) -> jax.Array:
+def _pairwise_sum(terms: list[jax.Array]) -> jax.Array:
     half = len(terms) // 2
-    return pairwise_sum(terms[:half]) + pairwise_sum(terms[half:]) if half else terms[0]
+    return _pairwise_sum(terms[:half]) + _pairwise_sum(terms[half:]) if half else terms[0]
 
 
 def action_values(mdp: TabularMDP, values: Any, discount: Any) -> jax.Array:

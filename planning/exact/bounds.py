@@ -6,6 +6,7 @@ the smallest and the largest sum (Porteus 1971). Rounding by at most e in each v
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +14,7 @@ import jax.numpy as jnp
 
 from ...envs.errors import UsageError
 from ...envs.tabular.mdp import TabularMDP
-from .backup import expected, from_expected, greedy, is_narrow, pairwise_sum, pick
+from .backup import expected, from_expected, greedy, is_narrow, pick
 
 # Storing p, γ and r (which counts twice, as |r| ≤ |q| + |v|), two products and adding r. The sum is counted apart.
 ROUNDINGS = 7
@@ -34,6 +35,16 @@ class Sweep(NamedTuple):
     change: jax.Array  # the largest change of a value
     spread: jax.Array  # the highest change less the lowest
     noise: jax.Array  # the most that rounding can have moved a value
+
+
+def only_if(needed: jax.Array, compute: Callable[[], jax.Array], otherwise: jax.Array) -> jax.Array:
+    """A loop of one turn or none. Under vmap, `lax.cond` would copy a shared MDP for each member of the batch."""
+    return jax.lax.while_loop(lambda carry: carry[0], lambda _: (jnp.bool_(False), compute()), (needed, otherwise))[1]
+
+
+def _centres(mdp: TabularMDP) -> bool:
+    """Long float32 sums are taken around the values' midpoint, so that their error grows only with the spread."""
+    return not is_narrow(mdp) and mdp.probabilities.dtype == jnp.float32
 
 
 class Bellman(NamedTuple):
@@ -57,15 +68,16 @@ class Bellman(NamedTuple):
         discount = jnp.where((discount >= 0) & (discount <= 1), discount, jnp.nan)
         mdp = mdp.replace(probabilities=probabilities, rewards=jnp.asarray(mdp.rewards, dtype))
         eps, width = float(jnp.finfo(dtype).eps), probabilities.shape[-1]
-        if is_narrow(mdp):
-            sums = pairwise_sum([probabilities[..., k] for k in range(width)])
-            terms, roundings = 0, ROUNDINGS + math.ceil(math.log2(width))
-        else:
+        if _centres(mdp):
             coarse = jnp.round(probabilities / (2 * eps)) * (2 * eps)  # these add up exactly in any order
             sums = coarse.sum(-1) + (probabilities - coarse).sum(-1)
             terms = (probabilities != 0).sum(-1).max().astype(dtype)
-            roundings = ROUNDINGS + 2 + terms * jnp.minimum(terms * eps, 1)
-        margin = roundings * eps / 2
+            roundings = summing = ROUNDINGS + 2 + terms * jnp.minimum(terms * eps, 1)
+        else:
+            sums = jnp.matmul(probabilities, jnp.ones(width, dtype), precision="highest")
+            terms, summing = 0, ROUNDINGS + width
+            roundings = ROUNDINGS + math.ceil(math.log2(width)) if is_narrow(mdp) else summing
+        margin = summing * eps / 2
         least = discount * jnp.where(mdp.available, sums, jnp.inf).min() * (1 - margin)
         most = discount * jnp.where(mdp.available, sums, 0).max() * (1 + margin)
         return cls(mdp, discount, sums, least, most, terms, roundings)
@@ -80,28 +92,28 @@ class Bellman(NamedTuple):
         return jnp.broadcast_to(jnp.asarray(values, self.discount.dtype), (self.mdp.num_states,))
 
     def action_values(self, values: jax.Array) -> jax.Array:
-        if is_narrow(self.mdp):
+        if not _centres(self.mdp):
             return from_expected(self.mdp, expected(self.mdp, values), self.discount)
-        centre = (values.max() + values.min()) / 2  # a long sum's error then grows with the values' spread alone
+        centre = (values.max() + values.min()) / 2
         return from_expected(self.mdp, expected(self.mdp, values - centre) + centre * self.row_sums, self.discount)
 
     def noise(self, values: jax.Array, backed_up: jax.Array) -> jax.Array:
         size = jnp.maximum(jnp.abs(values), jnp.abs(backed_up)).max()
-        summing = 0 if is_narrow(self.mdp) else (self.terms + 1) * (values.max() - values.min()) / 2
+        summing = (self.terms + 1) * (values.max() - values.min()) / 2 if _centres(self.mdp) else 0
         return self.unit * (self.roundings * size + summing) + self.reward_error
 
     def sweep(self, values: jax.Array, previous_policy: jax.Array) -> Sweep:
         """Backs up every state. If the exact values are all higher or all lower, it moves to the nearest bound."""
-        q = jax.lax.optimization_barrier(self.action_values(values))  # or XLA computes it once for each use
-        backed_up, policy = greedy(q)
+        q = self.action_values(values)
+        backed_up, best = greedy(q)
         noise, changes = self.noise(values, backed_up), backed_up - values
         low, high = changes.min(), changes.max()
         contracts = self.most < 1
         # Undiscounted, going round in a circle ties with getting on, so a tie keeps the action that earned the value.
-        policy = jax.lax.cond(
-            contracts,
-            lambda: policy,
-            lambda: jnp.where(pick(q, previous_policy)[:, 0] >= backed_up - noise, previous_policy, policy),
+        policy = only_if(
+            ~contracts,
+            lambda: jnp.where(pick(q, previous_policy)[:, 0] >= backed_up - noise, previous_policy, best),
+            best,
         )
         gains = jnp.stack([self.least / (1 - self.least), self.most / (1 - self.most)])
         lower, upper = (low * gains).min(), (high * gains).max()

@@ -9,10 +9,10 @@ from jax.scipy.sparse.linalg import bicgstab
 from ...envs.errors import UsageError
 from ...envs.tabular.mdp import TabularMDP
 from .backup import expected, follow
-from .bounds import Bellman, Sweep
+from .bounds import Bellman, Sweep, only_if
 
 ENOUGH = 0.03  # a policy that is about to change is evaluated only until the changes have shrunk this far
-DIRECT_STATES = 512
+DIRECT_STATES, DIRECT_DENSE_STATES = 512, 4096
 KRYLOV_STEPS = 100
 MAX_DENSE_STATES = 2**14
 
@@ -40,12 +40,12 @@ def solve_chain(bellman: Bellman, sweep: Sweep) -> jax.Array:
         return values - bellman.discount * expected(chain, values)[:, 0]
 
     residual = chain.rewards[:, 0] - apply(sweep.values)
-    if chain.next_states is None or chain.num_states <= DIRECT_STATES:
+    if chain.num_states <= (DIRECT_DENSE_STATES if chain.next_states is None else DIRECT_STATES):
         return sweep.values + _solve_dense(chain, residual, bellman.discount)
     correction = bicgstab(apply, residual, tol=1e-6, maxiter=KRYLOV_STEPS)[0]
     helps = jnp.abs(residual - apply(correction)).max() < jnp.abs(residual).max() / 2
     # BiCGSTAB breaks down on long one-way chains, where sweeps do well.
-    return jax.lax.cond(helps, lambda: sweep.values + correction, lambda: sweep_chain(bellman, sweep, 2 * KRYLOV_STEPS))
+    return only_if(~helps, lambda: sweep_chain(bellman, sweep, 2 * KRYLOV_STEPS), sweep.values + correction)
 
 
 def accumulate(mdp: TabularMDP, policy: Any, cumulants: Any, continuation: Any) -> jax.Array:

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 
 from ...envs.tabular.mdp import TabularMDP
 from .backup import action_values, follow, greedy
-from .bounds import Bellman, Solution, Sweep
+from .bounds import Bellman, Solution, Sweep, only_if
 from .evaluation import solve_chain, sweep_chain
 
 MAX_ITERATIONS = 100_000
@@ -43,7 +43,7 @@ def iterate(
         done = bellman.converged(sweep, tolerance) | stuck | (iterations >= max_iterations)
         values = sweep.values
         if improve is not None:
-            values = jax.lax.cond(done | (bellman.most >= 1), lambda: sweep.values, lambda: improve(bellman, sweep))
+            values = only_if(~done & (bellman.most < 1), functools.partial(improve, bellman, sweep), values)
         return _Progress(values, sweep, iterations, quiet, done)
 
     values, zero = bellman.start(values), jnp.int32(0)
@@ -89,7 +89,7 @@ def modified_policy_iteration(
 def policy_iteration(
     mdp: TabularMDP, discount: Any, tolerance: Any = None, max_iterations: Any = MAX_ITERATIONS, values: Any = None
 ) -> Solution:
-    """Follows each sweep by solving for the greedy policy's values: directly, or by BiCGSTAB if large and sparse."""
+    """Follows each sweep by solving for the greedy policy's values: directly, or by BiCGSTAB if large."""
     return iterate(Bellman.of(mdp, discount), solve_chain, tolerance, max_iterations, values)
 
 

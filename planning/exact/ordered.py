@@ -2,7 +2,9 @@
 
 A plain sweep carries news one step. Here a state's block is its distance from the goals modulo the number of blocks.
 The blocks are backed up in turn, so a sweep carries news that many steps, and each block is still one wide operation.
-The result is only a guess, which a solver then bounds.
+A state's successors further out have not had their turn. Expecting them to change as it does, it over-relaxes by
+1/(1 − γ·their chance), which takes a 300×300 grid from about 80 sweeps to 30. The result is only a guess, which
+a solver then bounds.
 """
 
 from typing import Any
@@ -17,6 +19,9 @@ from .graphs import steps_to
 
 BLOCK_STATES = 1024  # enough that a block's work outweighs starting it
 FEWEST_BLOCKS = 8
+BOLDNESS = 0.85  # at 1, ripples across the way to the goal hardly fade
+MOST_RELAXATION = 1.5
+RELAXED_SWEEPS = 40  # once the news has reached every state. Over-relaxing may not settle, so it stops there.
 
 
 def sweep_from_goals(mdp: TabularMDP, discount: Any, tolerance: float, budget: int) -> tuple[jax.Array | None, int]:
@@ -43,8 +48,9 @@ def sweep_from_goals(mdp: TabularMDP, discount: Any, tolerance: float, budget: i
     states, places = np.zeros(filled.shape, np.int32), np.empty(size, np.int32)
     states[filled], places[order] = order, np.flatnonzero(filled)
     lowest = min(0, best_rewards.min()) / (1 - float(discount))  # from below, the best action is the one with news
-    values, sweeps = _sweep_blocks(mdp, discount, states, places, lowest, tolerance, min(budget, depth))
-    return values, int(sweeps)
+    limits = min(budget, depth), depth // blocks + RELAXED_SWEEPS
+    values, sweeps = _sweep_blocks(mdp, discount, distances, states, places, lowest, tolerance, *limits)
+    return (values, int(sweeps)) if np.isfinite(np.asarray(values)).all() else (None, 0)
 
 
 @jax.jit
@@ -60,24 +66,44 @@ def _likeliest_successors(mdp: TabularMDP) -> tuple[jax.Array, jax.Array]:
 
 @jax.jit
 def _sweep_blocks(
-    mdp: TabularMDP, discount: Any, states: jax.Array, places: jax.Array, lowest: Any, tolerance: Any, budget: Any
+    mdp: TabularMDP,
+    discount: Any,
+    distances: jax.Array,
+    states: jax.Array,
+    places: jax.Array,
+    lowest: Any,
+    tolerance: Any,
+    budget: Any,
+    relaxed_sweeps: Any,
 ) -> tuple[jax.Array, jax.Array]:
     """`states` is `[blocks, width]`, and `places` says where in it each state is."""
-    following, weights = mdp.successors()[states], discount * mdp.probabilities[states]
-    # Solving for a state's own value takes its loops out, so that a goal that absorbs is exact at once.
-    loops = following == states[..., None, None]
-    leaves = 1 - sum(jnp.where(loops[..., k], weights[..., k], 0) for k in range(loops.shape[-1]))
-    weights, rewards = jnp.where(loops, 0, weights) / leaves[..., None], mdp.rewards[states] / leaves
-    tables = TabularMDP(places[following], weights, rewards, mdp.available[states], None)
+    blocks, width = states.shape
+    states = states.ravel()
+    following, weights = mdp.successors()[states], mdp.probabilities[states]
+    tables = TabularMDP(places[following], weights, mdp.rewards[states], mdp.available[states], None)
 
-    def back_up_block(index: jax.Array, values: jax.Array) -> jax.Array:
-        block = jax.tree.map(lambda table: jax.lax.dynamic_index_in_dim(table, index, keepdims=False), tables)
-        new = greedy(action_values(block, values, 1))[0]
-        return jax.lax.dynamic_update_slice(values, new, (index * len(new),))
+    def least_chance(of: jax.Array) -> jax.Array:
+        chances = sum(jnp.where(of[..., k], weights[..., k], 0) for k in range(of.shape[-1]))
+        return -greedy(jnp.where(tables.available, -chances, -jnp.inf))[0]
+
+    # Over-relaxing by the chance of staying put is always safe, and makes a goal that absorbs exact at once.
+    safe = 1 / (1 - discount * least_chance(following == states[:, None, None]))
+    bold = 1 / (1 - BOLDNESS * discount * least_chance(distances[following] > distances[states, None, None]) * safe)
+    bold = safe * jnp.clip(bold, 1, MOST_RELAXATION)
 
     def sweep(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        values = jax.lax.fori_loop(0, len(states), back_up_block, carry[0])
-        return values, carry[1] + 1, jnp.abs(values - carry[0]).max()
+        before, count, _ = carry
+        factors = jnp.where(count < relaxed_sweeps, bold, safe)
+
+        def back_up_block(index: jax.Array, values: jax.Array) -> jax.Array:
+            def part(table: jax.Array) -> jax.Array:
+                return jax.lax.dynamic_slice_in_dim(table, index * width, width)
+
+            best, old = greedy(action_values(jax.tree.map(part, tables), values, discount))[0], part(before)
+            return jax.lax.dynamic_update_slice(values, old + part(factors) * (best - old), (index * width,))
+
+        values = jax.lax.fori_loop(0, blocks, back_up_block, before)
+        return values, count + 1, jnp.abs(values - before).max()
 
     def unfinished(carry: tuple[Any, ...]) -> jax.Array:
         return (carry[1] < budget) & (carry[2] > tolerance * (1 - discount) / 2)

@@ -13,11 +13,13 @@ from ...envs.tabular.mdp import TabularMDP
 from .backup import NARROW
 from .batches import Problems
 from .bounds import ROUNDINGS, Solution
+from .evaluation import DIRECT_STATES
 from .iteration import MAX_ITERATIONS, modified_policy_iteration, policy_iteration, value_iteration
 from .ordered import sweep_from_goals
 from .undiscounted import unbounded_state, unearned_state
 
 TRIAL_ITERATIONS = 40
+MAX_MATRIX_ENTRIES = 2**26  # in the dense matrices of a batch's policies
 FIRST_CHECK = 256  # sweeps before an undiscounted problem is first checked for divergence
 
 
@@ -70,13 +72,20 @@ def _discounted(problems: Problems, tolerance: float, budget: int) -> tuple[Solu
     values, spent = None, 0
     if not problems.batch and problems.is_on_one_cpu():
         values, spent = sweep_from_goals(problems.mdp, problems.discount, tolerance, budget - 1)
-    stages = (modified_policy_iteration, TRIAL_ITERATIONS), (policy_iteration, TRIAL_ITERATIONS)
-    for solver, most in (*stages, (modified_policy_iteration, budget)):
+    # In a batch, picking out each member's policy costs more than its cheaper sweeps save.
+    sweeping = value_iteration if problems.batch else modified_policy_iteration
+    stages = [(sweeping, TRIAL_ITERATIONS), (policy_iteration, TRIAL_ITERATIONS), (sweeping, budget)]
+    mdp = problems.mdp
+    is_dense = mdp.next_states is None or mdp.num_states <= DIRECT_STATES
+    if is_dense and problems.discount.size * mdp.num_states**2 > MAX_MATRIX_ENTRIES:
+        del stages[1]
+    while True:
+        solver, most = stages.pop(0)
         solution = problems.run(solver, tolerance, min(most, budget - int(np.max(spent))), values)
         values, spent = solution.values, spent + np.asarray(solution.iterations)
-        if np.all(np.asarray(solution.converged)) or np.max(spent) >= budget:
-            break
-    return solution._replace(iterations=spent), None
+        converged = np.asarray(solution.error_bound) <= tolerance
+        if converged.all() or np.max(spent) >= budget or not stages:
+            return solution._replace(converged=converged, iterations=spent), None
 
 
 def _undiscounted(problems: Problems, tolerance: float, budget: int) -> tuple[Solution, str | None]:

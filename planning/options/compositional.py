@@ -38,19 +38,21 @@ def compose_models(mdp: TabularMDP, discount: float, subgoals: Any, floor: float
     if np.ndim(subgoals) != 2 or np.shape(subgoals)[1] != size:
         raise UsageError(f"subgoals must have shape [subgoals, {size}], not {list(np.shape(subgoals))}.")
     subgoals = np.vstack([np.full(size, floor, float), subgoals])
-    steps = discount * mdp.to_scipy().astype(float)
+    steps: Any = discount * mdp.to_scipy().astype(float)
     rewards = np.where(np.asarray(mdp.available), np.asarray(mdp.rewards, float), -np.inf)
     primitives = [SubgoalModel(rewards[:, action], steps[action::actions]) for action in range(actions)]
     models = [SubgoalModel(subgoals[0], scipy.sparse.csr_array((size, size)))] * len(subgoals)
+    offered = primitives  # a starting model is no way to act: a row built on it would keep the floor for good
     while True:
-        rewards, transitions = zip(*primitives, *models, strict=True)
+        rewards, transitions = zip(*offered, strict=True)
         choices = SubgoalModel(np.concatenate(rewards), scipy.sparse.vstack(transitions, format="csr"))
         improved, entries = [], 0
         for model, subgoal in zip(models, subgoals, strict=True):
             improved.append(_improve(choices, model, subgoal))
             if (entries := entries + improved[-1].transitions.nnz) > MAX_ENTRIES:
                 raise UsageError(f"the composed models have grown past the limit of {MAX_ENTRIES:,} entries.")
-        yield (models := improved)
+        models, offered = improved, primitives + improved
+        yield models
 
 
 def _improve(choices: SubgoalModel, model: SubgoalModel, subgoal: np.ndarray) -> SubgoalModel:
@@ -67,7 +69,7 @@ def _improve(choices: SubgoalModel, model: SubgoalModel, subgoal: np.ndarray) ->
 
 
 def option_option_model_iteration(
-    mdp: TabularMDP, discount: float, subgoals: Any, floor: float, tolerance: float = 1e-4, max_iterations: int = 200
+    mdp: TabularMDP, discount: float, subgoals: Any, floor: float, tolerance: float = 1e-4, max_iterations: int = 1000
 ) -> Solution:
     """Runs `compose_models` until one flat sweep confirms the values of the task's model, and bounds them."""
     mdp.validate()

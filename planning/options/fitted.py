@@ -65,7 +65,7 @@ class FittedPlanner:
         A pessimistic `initial_value` favours long options at first, which carry values furthest.
         """
         keys = jax.random.split(key, len(jax.tree.leaves(states)[0]))
-        drawn = jax.lax.map(lambda pair: self._sample(*pair, samples)[1], (keys, states), batch_size=16)
+        drawn = jax.lax.map(lambda pair: self._sample(pair[0], pair[1], samples)[1], (keys, states), batch_size=16)
         fit = self.values.fitter(states)
 
         def back_up(weights: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:

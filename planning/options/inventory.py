@@ -83,7 +83,7 @@ def waiting_options() -> OptionSet:
     return OptionSet(propose, lambda *_: jnp.zeros(COMMODITIES, jnp.float32), low, LONGEST_WAIT)
 
 
-def options_to(landmarks: Landmarks) -> OptionSet:
+def options_to(landmarks: Landmarks, neighbours: int = NEIGHBOURS) -> OptionSet:
     """The plan is to order at once what mean demand will use on the way, and what the landmark holds."""
 
     def order_ahead(state: InventoryState, landmark: InventoryState) -> jax.Array:
@@ -92,7 +92,7 @@ def options_to(landmarks: Landmarks) -> OptionSet:
         return jnp.zeros((1, PLAN_ROUNDS, COMMODITIES), jnp.float32).at[0, 0].set(order)
 
     planner = LocalPlanner(Simulator(Inventory(noise=0)), order_ahead, PLAN_ROUNDS)
-    return landmark_options(landmarks, planner, NEIGHBOURS, RADIUS)
+    return landmark_options(landmarks, planner, neighbours, RADIUS)
 
 
 Recipe = Callable[[jax.Array], tuple[FittedPlanner, InventoryState]]

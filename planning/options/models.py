@@ -48,7 +48,8 @@ def option_models(mdp: TabularMDP, options: Option, discount: Any) -> TabularMDP
         totals = jnp.where(starts[:, None], totals, 0)
         return jnp.maximum(totals[:, 1:], 0), totals[:, 0], starts
 
-    return _models(None, *jax.vmap(model, out_axes=1)(options), mdp.terminal)
+    probabilities, rewards, available = jax.vmap(model, out_axes=1)(options)
+    return _models(None, probabilities, rewards, available, mdp.terminal)
 
 
 def join(*sets: TabularMDP) -> TabularMDP:
