@@ -6,6 +6,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -104,7 +105,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     if path.stat().st_size > max_bytes:
         raise UsageError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
 
