@@ -87,7 +87,7 @@ def compose(first: TabularMDP, then: TabularMDP) -> TabularMDP:
     if first.next_states is None or then.next_states is None or width >= first.num_states:
         next_states, probabilities = None, jnp.matmul(first.dense(), then.dense()[:, 0], precision="highest")
     else:
-        check_size(*rewards.shape, width)
+        check_size(first.num_states, first.num_actions, width)
         shape = (*rewards.shape, width)
         next_states = then.next_states[first.next_states, 0].reshape(shape)
         probabilities = (first.probabilities[..., None] * then.probabilities[first.next_states, 0]).reshape(shape)
