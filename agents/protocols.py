@@ -93,3 +93,29 @@ class RemembersMoves(Protocol):
 def acted_in(agent: Agent, env: Any) -> Any:
     """`env`, or for an agent with a `simulator`, that: the same environment with its state on show."""
     return getattr(agent, "simulator", None) or env
+
+
+@runtime_checkable
+class HasPlayers(Protocol):
+    """An agent whose parts can play by themselves, for matches against the whole."""
+
+    def players(self) -> dict[str, Any]:
+        """Each takes the agent's `acting_params`."""
+        ...
+
+
+@runtime_checkable
+class NeedsOwnActions(Protocol):
+    """An agent that may be unable to learn from a data set."""
+
+    @property
+    def offline_obstacle(self) -> str | None:
+        """Why it cannot, and what would."""
+        ...
+
+
+@runtime_checkable
+class Searches(Protocol):
+    def search_tree(self, params: Any, key: jax.Array, memory: Any, timestep: TimeStep) -> Any:
+        """The `mctx.Tree` behind the actions that evaluation would take."""
+        ...

@@ -33,7 +33,7 @@ ACCELERATOR_ROWS = {
     "gumbel-connect-four": "gumbel_muzero pgx/connect_four --steps 2e6 --loop.envs 1024 --agent.batch_size 1024",
     "muzero-pong-preset": "muzero atari/pong --steps 300000",
     "gumbel-pong-preset": "gumbel_muzero atari/pong --steps 300000",
-    "gumbel-pong-256": f"gumbel_muzero {PONG} --steps 1e6 --loop.envs 256 --agent.downsample_blocks 1,1,1",
+    "gumbel-pong-256": f"gumbel_muzero {PONG} --steps 1e6 --loop.envs 256 --agent.downsample_blocks 1,2,1",
 }
 
 
@@ -68,6 +68,7 @@ def run_training(arguments, cache=None):
         done = subprocess.run([*command, f"--out={out}"], env=environment, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(done.stderr)
+        out = next(out.glob("seed0"), out)
         logs = [(out / f"{name}.jsonl").read_text().splitlines() for name in ("metrics", "episodes")]
         config = json.loads((out / "config.json").read_text())
     return Run(re.search("device: (.*)", done.stderr)[1], config, *([json.loads(x) for x in log] for log in logs))

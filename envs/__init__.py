@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 from .lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from .adapters.dm_env import from_dm_env
+    from .adapters.gymnasium import from_gymnasium
+    from .adapters.gymnax import from_gymnax
     from .catalog import make
     from .conformance import ConformanceError, check_env
     from .errors import UsageError
@@ -28,6 +31,9 @@ __all__ = [
     "TabularMDP",
     "UsageError",
     "check_env",
+    "from_dm_env",
+    "from_gymnasium",
+    "from_gymnax",
     "make",
     "restart",
     "setting",
@@ -37,6 +43,9 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
+        "adapters.dm_env": ("from_dm_env",),
+        "adapters.gymnasium": ("from_gymnasium",),
+        "adapters.gymnax": ("from_gymnax",),
         "catalog": ("make",),
         "conformance": ("ConformanceError", "check_env"),
         "errors": ("UsageError",),

@@ -4,7 +4,7 @@ import dm_env
 import numpy as np
 from dm_env import specs
 
-from planax.envs.adapters.dm_env import from_dm_env
+from planax.envs import from_dm_env
 from planax.launch import train
 
 

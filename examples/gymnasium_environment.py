@@ -3,7 +3,7 @@
 import gymnasium
 from gymnasium.spaces import Dict, Discrete, MultiBinary
 
-from planax.envs.adapters.gymnasium import from_gymnasium
+from planax.envs import from_gymnasium
 from planax.launch import train
 
 

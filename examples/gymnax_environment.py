@@ -2,7 +2,7 @@
 
 import gymnax
 
-from planax.envs.adapters.gymnax import from_gymnax
+from planax.envs import from_gymnax
 from planax.launch import train
 
 if __name__ == "__main__":

@@ -5,8 +5,50 @@ from typing import TYPE_CHECKING
 from ..envs.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from .api import evaluate, load_policy, load_world_model, resume, train
+    from .api import resume, train, train_seeds
+    from .cluster import join_hosts
+    from .reports.api import report
+    from .sweeps.api import sweep
+    from .trained import draw_search, evaluate, export, export_replay, film, load_policy, load_world_model, match, play
+    from .tree_picture import draw_search_tree
 
-__all__ = ["evaluate", "load_policy", "load_world_model", "resume", "train"]
+__all__ = [
+    "draw_search",
+    "draw_search_tree",
+    "evaluate",
+    "export",
+    "export_replay",
+    "film",
+    "join_hosts",
+    "load_policy",
+    "load_world_model",
+    "match",
+    "play",
+    "report",
+    "resume",
+    "sweep",
+    "train",
+    "train_seeds",
+]
 
-__getattr__ = lazy_exports(__name__, {"api": tuple(__all__)})
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "api": ("resume", "train", "train_seeds"),
+        "cluster": ("join_hosts",),
+        "reports.api": ("report",),
+        "sweeps.api": ("sweep",),
+        "trained": (
+            "draw_search",
+            "evaluate",
+            "export",
+            "export_replay",
+            "film",
+            "load_policy",
+            "load_world_model",
+            "match",
+            "play",
+        ),
+        "tree_picture": ("draw_search_tree",),
+    },
+)

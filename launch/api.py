@@ -1,23 +1,22 @@
-"""Training and using agents from Python. Mistakes raise `UsageError` before JAX is imported where they can."""
+"""Training from Python. Mistakes raise `UsageError` before JAX is imported where they can."""
 
+import dataclasses
 import os
 import re
-import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
-from .config.run_config import RunConfig, check_seed, needs_simulator, new_config, resumed_config, stored_config, with_simulations
+from .config.run_config import RunConfig, new_config, resumed_config, stored_config
 from .storage.folder import RunFolder
 
 if TYPE_CHECKING:
-    from ..agents.dreamer.open_loop import Rollouts
-    from .policy import Policy
-    from .training import Summary
+    from .recorder import Summary
 
 Directory = str | os.PathLike[str]
+MAX_SEEDS = 256  # each keeps its logs open
 
 
 def train(
@@ -30,6 +29,7 @@ def train(
     out: Directory | None = None,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    profile: bool = False,
 ) -> "Summary":
     """Trains an agent, evaluates it, and returns the run's summary.
 
@@ -42,6 +42,7 @@ def train(
         out: a folder that holds no run. By default, a new one under `runs/`.
         overrides: settings by dotted name, such as `{"agent.simulations": 50, "loop.envs": 64}`.
         quiet: show no progress.
+        profile: write a JAX trace of a few seconds to the folder.
 
     Raises:
         UsageError: for a mistake in the arguments. Nothing has been written.
@@ -49,15 +50,33 @@ def train(
         KeyboardInterrupt, SystemExit: after Ctrl-C or SIGTERM, once a checkpoint is saved.
     """
     config = new_config(agent, env, preset, steps, seed, overrides or {})
-    folder = RunFolder(_new_folder_name(config) if out is None else out)
-    folder.require_new()
+    return _start(
+        [(config, RunFolder(_new_folder_name(config, f"seed{seed}") if out is None else out))], quiet, profile
+    )[0]
 
-    from .launcher import Launcher
 
-    launcher = Launcher(config, quiet)
-    with folder.locked():
-        folder.require_new()  # another process may have taken it since
-        return launcher.run(folder)
+def train_seeds(
+    agent: Any,
+    env: Any,
+    seeds: Sequence[int],
+    *,
+    preset: str | None = None,
+    steps: int | None = None,
+    out: Directory | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+    profile: bool = False,
+) -> list["Summary"]:
+    """As `train`, for several seeds in one compiled program. Each is an ordinary run, in `out/seed<S>`."""
+    if not 1 <= len(set(seeds)) == len(seeds) <= MAX_SEEDS:
+        raise UsageError(f"seeds must be from 1 to {MAX_SEEDS} different numbers.")
+    config = new_config(agent, env, preset, steps, 0, overrides or {})
+    parent = RunFolder(_new_folder_name(config, "seeds") if out is None else out)
+    parent.require_new()
+    runs = [
+        (dataclasses.replace(config, seed=seed), RunFolder(parent.path / f"seed{seed}")) for seed in map(int, seeds)
+    ]
+    return _start(runs, quiet, profile)
 
 
 def resume(
@@ -68,71 +87,31 @@ def resume(
     agent: Any = None,
     env: Any = None,
     quiet: bool = False,
-) -> "Summary":
-    """Continues a run from its latest checkpoint, to its budget or to a larger `steps`.
+    profile: bool = False,
+) -> Any:
+    """Continues a run from its latest checkpoint, to its budget or to a larger `steps`, and returns its summary.
 
-    Pass `agent` or `env` again if the run was given an object that has no importable name.
+    Given the folder of `train_seeds`, it continues them all and returns a list. Pass `agent` or `env` again if the
+    run was given an object that has no importable name.
     """
-    folder = RunFolder(directory)
-    folder.read_config()  # before the lock, which would create the folder
-    with folder.locked():
-        stored = folder.read_config()
-        config = resumed_config(stored_config(stored, agent, env), steps, overrides or {})
+    folders = (given := RunFolder(directory)).seeds()
+    configs = [resumed_config(stored_config(f.read_config(), agent, env), steps, overrides or {}) for f in folders]
 
-        from .launcher import Launcher
+    from . import launcher
 
-        launcher = Launcher(config, quiet)
-        launcher.require_fits(folder, stored)
-        return launcher.run(folder)
+    summaries = launcher.resume(list(zip(configs, folders, strict=True)), quiet, profile)
+    return summaries[0] if folders == [given] else summaries
 
 
-def load_policy(directory: Directory, *, agent: Any = None, env: Any = None, seed: int = 0, simulations: int | None = None) -> "Policy":
-    """The run's latest policy, without its replay: `action = policy(observation)`.
+def _start(runs: list[tuple[RunConfig, RunFolder]], quiet: bool, profile: bool) -> list["Summary"]:
+    for _, folder in runs:
+        folder.require_new()
 
-    Its environment is made only if the agent searches it. `simulations` replaces the number that it trained with.
-    """
-    folder = RunFolder(directory)
-    stored = folder.read_config()
-    if not needs_simulator(stored["specs"]):
-        settings = {name: value for name, value in stored["settings"].items() if not name.startswith("env.")}
-        stored, env = stored | {"settings": settings}, object()
-    config = with_simulations(stored_config(stored, agent, env), simulations)
-    check_seed(seed)
+    from . import launcher
 
-    from .policy import Policy
-
-    return Policy(folder, config, stored["specs"], seed)
+    return launcher.start(runs, quiet, profile)
 
 
-def load_world_model(directory: Directory, *, agent: Any = None, seed: int = 0) -> "Rollouts":
-    """A Dreamer run's latest world model: `state = model.observe(...)`, then `model.imagine(state, actions)`."""
-    return load_policy(directory, agent=agent, seed=seed).world_model()
-
-
-def evaluate(
-    directory: Directory, *, episodes: int | None = None, seed: int = 0, simulations: int | None = None, agent: Any = None, env: Any = None
-) -> dict[str, Any]:
-    """Plays whole episodes with the run's latest policy. Changes nothing in the folder."""
-    config = stored_config(RunFolder(directory).read_config(), agent, env)
-    episodes = max(1, config.loop.eval_episodes) if episodes is None else episodes
-    if episodes < 1:
-        raise UsageError(f"episodes must be at least 1, not {episodes}.")
-    policy = load_policy(directory, agent=agent, env=env, seed=seed, simulations=simulations)
-
-    from .launcher import play
-
-    played = play(config, policy, episodes, seed)
-    returns = [episode.score for episode in played]
-    return {
-        "mean_return": statistics.fmean(returns),
-        "std_return": statistics.pstdev(returns),
-        "mean_length": statistics.fmean(episode.length for episode in played),
-        "episodes": episodes,
-        "agent_steps": policy.agent_steps,
-        "returns": returns,
-    }
-
-
-def _new_folder_name(config: RunConfig) -> Path:
-    name = f"{config.agent.name}-{config.env.name}-seed{config.seed}-{time.strftime('%Y%m%d-%H%M%S')}"
+def _new_folder_name(config: RunConfig, seeds: str) -> Path:
+    name = f"{config.agent.name}-{config.env.name}-{seeds}-{time.strftime('%Y%m%d-%H%M%S')}"
     return Path("runs", re.sub(r"[^\w.-]+", "_", name))

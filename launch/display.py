@@ -19,7 +19,7 @@ class Display:
         self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
-        self._task = self._bar.add_task("compiling", total=budget)
+        self._task = self._bar.add_task("compiling", total=budget or None)
         self._scores: collections.deque[float] = collections.deque(maxlen=RECENT_EPISODES)
         self._status = ""
 
@@ -34,7 +34,8 @@ class Display:
     def say(self, message: str) -> None:
         self._console.print(message)
 
-    def busy(self, activity: str) -> None:
+    def busy(self, activity: str, is_status: bool = False) -> None:
+        self._status = activity if is_status else self._status
         self._bar.update(self._task, description=activity)
 
     def update(self, agent_steps: int, episodes: Sequence[Episode], steps_per_second: float) -> None:

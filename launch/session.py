@@ -1,82 +1,133 @@
-"""A run's live state, made afresh or from the latest checkpoint, and saved to the next."""
+"""The live state of one run, or of several seeds together: made afresh or from checkpoints, and saved to the next."""
 
-import contextlib
+import dataclasses
 from typing import Any
 
-import jax
 import numpy as np
 
-from .loop.clock import Clock
-from .loop.collectors import DeviceCollector, make_collector
-from .loop.fused import FusedLoop
-from .loop.plan import Plan
+from .config.run_config import RunConfig
+from .loop import hosts
+from .loop.collectors import ACTOR_LAYOUT, DeviceCollector
+from .loop.machine import Machine
+from .loop.mesh import SHARED
+from .loop.programs import OneSeed
 from .loop.scoreboard import Scoreboard
-from .loop.staged import StagedLoop
-from .loop.stages import TrainState
+from .loop.stages import REPLAY_LAYOUT, Learner, TrainState
 from .storage import checkpoints
 from .storage.folder import RunFolder
-from .storage.replay_files import ReplayFiles
+from .storage.replay_files import ReplayFiles, ReplayPrograms
+
+
+@dataclasses.dataclass
+class Progress:
+    """What a checkpoint keeps of a run's bookkeeping, beside its scoreboard."""
+
+    logged_updates: int = 0
+    unlogged_scores: list[float] = dataclasses.field(default_factory=list)
+    evaluated_at: int = 0
+    seconds: dict[str, float] = dataclasses.field(default_factory=dict)  # by activity, before this process
+
+
+class Run:
+    """One seed's folder and counts."""
+
+    def __init__(self, index: int, config: RunConfig, folder: RunFolder, programs: ReplayPrograms) -> None:
+        self.index, self.config, self.folder = index, config, folder
+        self.number = checkpoints.latest(folder.checkpoints)
+        self.saved = {} if self.number is None else checkpoints.load_progress(folder.checkpoints, self.number)
+        self.progress = Progress(**{name: self.saved[name] for name in vars(Progress()) if name in self.saved})
+        self.board = Scoreboard(config.loop.envs, self.saved.get("agent_steps", 0))
+        self.replay_files = ReplayFiles(folder.replay, programs)
 
 
 class Session:
-    """Device environments go on from where they were saved. A pool cannot be saved, and starts new episodes."""
+    """Device environments go on from where they were saved. A pool cannot be saved, and starts new episodes.
 
-    def __init__(self, plan: Plan, folder: RunFolder, clock: Clock, cleanup: contextlib.ExitStack) -> None:
-        self._plan, self._folder, self._clock = plan, folder, clock
-        stages, settings = plan.stages, plan.config.loop
-        collector = make_collector(stages.agent, plan.env, "train", settings.envs, settings.chunk, stages.mesh, clock)
-        cleanup.callback(collector.close)
-        self._on_device = isinstance(collector, DeviceCollector)
-        self._replay_files = ReplayFiles(folder.replay, plan, clock)
-        self._number = checkpoints.latest(folder.checkpoints)
-        progress = {} if self._number is None else checkpoints.load_progress(folder.checkpoints, self._number)
+    Several seeds must have been saved at the same tick.
+    """
 
-        learner_key, actor_key, self.eval_key = jax.random.split(jax.random.key(np.uint32(plan.config.seed)), 3)
-        actor = collector.start(actor_key, progress["replay"]["ticks"] if progress else 0)
-        state = TrainState(plan.new_learner(learner_key, clock), actor, plan.new_replay(clock))
-        self.board = Scoreboard(settings.envs, progress.get("agent_steps", 0))
-        self.logged_updates: int = progress.get("logged_updates", 0)
-        self.unlogged_scores: list[float] = progress.get("unlogged_scores", [])
-        self.evaluated_at: int = progress.get("evaluated_at", 0)
-        self._earlier_seconds: dict[str, float] = progress.get("seconds", {})
-        if self._number is not None:
-            with clock.timing("checkpointing"):
-                state = self._restore(state, self._number, progress)
+    def __init__(self, machine: Machine, runs: list[tuple[RunConfig, RunFolder]]) -> None:
+        self.plan, self.loop, self.seeds, self.clock = machine.plan, machine.loop, machine.seeds, machine.seeds.clock
+        stages, programs = self.plan.stages, ReplayPrograms(self.plan, self.clock)
+        self.runs = [Run(index, config, folder, programs) for index, (config, folder) in enumerate(runs)]
+        self._on_device = isinstance(machine.collector, DeviceCollector)
+        self._learner, self._actor = (
+            OneSeed(self.seeds, stages.mesh, SHARED),
+            OneSeed(self.seeds, stages.mesh, ACTOR_LAYOUT),
+        )
+        self._replay = OneSeed(self.seeds, stages.replay_mesh, REPLAY_LAYOUT)
 
-        if isinstance(collector, DeviceCollector) and not plan.replay_on_host:
-            self.loop: FusedLoop | StagedLoop = FusedLoop(state, collector, stages, plan.schedule, clock)
-        else:
-            self.loop = StagedLoop(state, collector, stages, plan.schedule, clock, settings.lag)
+        ticks = self.runs[0].saved.get("replay", {}).get("ticks", 0)
+        state = machine.new_state([run.config.seed for run in self.runs], ticks)
+        with self.clock.timing("checkpointing"):
+            for run in self.runs:
+                state = state if run.number is None else self._restore(state, run, run.number)
+        self.loop.begin(state)
 
     @property
-    def seconds(self) -> dict[str, float]:
+    def updates(self) -> int:
+        with self.clock.timing("learning"):
+            return self.seeds.common(self.loop.state.learner.updates)
+
+    @property
+    def ticks(self) -> int:
+        return self.seeds.common(self.loop.state.replay.ticks)
+
+    def learner(self, run: Run) -> Learner:
+        return self._learner.read(self.loop.state.learner, run.index)
+
+    def replay(self, run: Run) -> Any:
+        return self._replay.read(self.loop.state.replay, run.index)
+
+    def set_replay(self, run: Run, replay: Any) -> None:
+        self.loop.begin(self.loop.state._replace(replay=self._replay.write(self.loop.state.replay, run.index, replay)))
+
+    def seconds(self, run: Run) -> dict[str, float]:
         """Wall time by activity, over the whole run."""
-        return {name: spent + self._earlier_seconds.get(name, 0) for name, spent in self._clock.seconds.items()}
+        return {name: spent + run.progress.seconds.get(name, 0) for name, spent in self.clock.seconds.items()}
 
-    def save(self) -> None:
-        state, number = self.loop.state, 0 if self._number is None else self._number + 1
-        progress = {
-            "agent_steps": self.board.agent_steps,
-            "logged_updates": self.logged_updates,
-            "unlogged_scores": self.unlogged_scores,
-            "evaluated_at": self.evaluated_at,
-            "scores": self.board.scores.tolist(),
-            "lengths": self.board.lengths.tolist(),
-            "replay": self._replay_files.save(state.replay, number),
-            "seconds": self.seconds,
+    def totals(self, run: Run, clear: bool = False) -> dict[str, float]:
+        """The sums of the agent's metrics since they were last cleared."""
+        state = self.loop.state
+        with self.clock.timing("learning"):
+            sums = np.array(self.seeds.rows(state.learner.totals))
+        totals = dict(zip(sorted(self.plan.info.metrics), sums[run.index].tolist(), strict=True))
+        if clear:
+            sums[run.index] = 0
+            cleared = hosts.spread(
+                sums.reshape(state.learner.totals.shape), self.plan.stages.mesh, self.seeds.layout(SHARED)
+            )
+            self.loop.state = state._replace(learner=state.learner._replace(totals=cleared))
+        return totals
+
+    def save(self, run: Run) -> None:
+        number = 0 if run.number is None else run.number + 1
+        progress = vars(run.progress) | {
+            "agent_steps": run.board.agent_steps,
+            "updates": self.updates,
+            "scores": run.board.scores.tolist(),
+            "lengths": run.board.lengths.tolist(),
+            "replay": run.replay_files.save(self.replay(run), number),
+            "seconds": self.seconds(run),
         }
-        checkpoints.save(self._folder.checkpoints, number, self._items(state), progress)
-        self._number = number
-        self._replay_files.remove_unlisted()
+        checkpoints.save(run.folder.checkpoints, number, self._items(self.loop.state, run), progress)
+        run.number = number
+        if hosts.is_first():
+            run.replay_files.remove_unlisted()
 
-    def _items(self, state: TrainState) -> dict[str, Any]:
-        items = {"agent": state.learner.agent, "learner": state.learner._replace(agent=None)}
-        return items | {"actor": state.actor} if self._on_device else items
+    def _items(self, state: TrainState, run: Run) -> dict[str, Any]:
+        learner = self._learner.read(state.learner, run.index)
+        items = {"agent": learner.agent, "learner": learner._replace(agent=None)}
+        return items | {"actor": self._actor.read(state.actor, run.index)} if self._on_device else items
 
-    def _restore(self, state: TrainState, number: int, progress: dict[str, Any]) -> TrainState:
-        directory = self._folder.checkpoints
-        items = {name: checkpoints.load(directory, number, name, tree) for name, tree in self._items(state).items()}
-        replay = self._replay_files.load(state.replay, progress["replay"], episodes_go_on=self._on_device)
+    def _restore(self, state: TrainState, run: Run, number: int) -> TrainState:
+        templates = self._items(state, run).items()
+        items = {name: checkpoints.load(run.folder.checkpoints, number, name, tree) for name, tree in templates}
+        empty = self._replay.read(state.replay, run.index)
+        replay = run.replay_files.load(empty, run.saved["replay"], episodes_go_on=self._on_device)
+        actor = state.actor
         if self._on_device:
-            self.board.scores[:], self.board.lengths[:] = progress["scores"], progress["lengths"]
-        return TrainState(items["learner"]._replace(agent=items["agent"]), items.get("actor", state.actor), replay)
+            run.board.scores[:], run.board.lengths[:] = run.saved["scores"], run.saved["lengths"]
+            actor = self._actor.write(actor, run.index, items["actor"])
+        learner = self._learner.write(state.learner, run.index, items["learner"]._replace(agent=items["agent"]))
+        return TrainState(learner, actor, self._replay.write(state.replay, run.index, replay))

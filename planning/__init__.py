@@ -17,18 +17,25 @@ from .model import Model, Simulator
 from .options.compositional import option_option_model_iteration
 from .options.models import Option, compose, join, option_models, primitive_models
 from .options.subgoals import hallway_options, subgoal_option
-from .search.policies import gumbel_muzero_policy, muzero_policy
-from .search.qtransforms import qtransform_by_tree_min_max
+from .search.chance import ChanceModel
+from .search.policies import gumbel_muzero_policy, muzero_policy, stochastic_muzero_policy
+from .search.qtransforms import qtransform_by_mean_q, qtransform_by_outcome, qtransform_by_tree_min_max
+from .search.rollouts import GameTree, rollout_mcts
+from .search.sampling import Samples, categorical_proposal, sampled_muzero_policy
 from .shooting import cross_entropy_method, random_shooting
 
 __all__ = [
+    "ChanceModel",
     "ConvergenceWarning",
+    "GameTree",
     "Model",
     "Option",
+    "Samples",
     "Simulator",
     "Solution",
     "accumulate",
     "action_values",
+    "categorical_proposal",
     "compose",
     "cross_entropy_method",
     "finite_horizon",
@@ -44,9 +51,14 @@ __all__ = [
     "policy_iteration",
     "primitive_models",
     "prioritized_sweeping",
+    "qtransform_by_mean_q",
+    "qtransform_by_outcome",
     "qtransform_by_tree_min_max",
     "random_shooting",
+    "rollout_mcts",
+    "sampled_muzero_policy",
     "solve",
+    "stochastic_muzero_policy",
     "subgoal_option",
     "value_iteration",
 ]

@@ -12,7 +12,7 @@ from .deferred import cast_weights
 from .estimators import Reinforce, ReturnScale, SlowRegulariser, TargetCritic, ValueGradient
 from .outputs import Head
 from .rssm import State
-from .world_model import Sequence, WorldModel, merge_time
+from .world_model import Sequence, WorldModel, merge_time, split_time
 
 
 class Averages(NamedTuple):
@@ -91,7 +91,7 @@ class ActorCritic:
         objective = self.estimator.objective(policy, imagined.actions, imagined.returns, imagined.values[:-1])
         # Over all H + 1 states, so that the critic's forward pass is the one that gave the values.
         targets = jnp.concatenate([imagined.returns, imagined.values[-1:]])
-        first_returns = stop_gradient(imagined.returns[0]).reshape(sequence.reward.shape)
+        first_returns = split_time(stop_gradient(imagined.returns[0]), len(sequence.reward))
         losses = {
             "actor": -weights * (objective / scale + self.entropy_weight * policy.entropy()),
             "critic": weights * self._critic_loss(params, averages, features, targets)[:-1],

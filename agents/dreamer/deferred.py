@@ -73,7 +73,7 @@ def deferring_scan(module: nn.Module, method: Callable[..., Any], params: Any, c
             kernel, bias = (*path[:-1], "kernel"), (*path[:-1], "bias")
             gradients[kernel] = _kernel_gradient(inputs[path], dy, flat[kernel].shape)
             if path[-1] == "biased":
-                gradients[bias] = dy.reshape(-1, flat[bias].size).sum(0, dtype=jnp.float32)
+                gradients[bias] = dy.sum((0, 1), dtype=jnp.float32).reshape(-1)
         gradients = {path: gradients.get(path, jnp.zeros_like(x)).astype(x.dtype) for path, x in flat.items()}
         return unflatten_dict(gradients), carry_gradient, xs_gradient
 

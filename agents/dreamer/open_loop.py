@@ -11,7 +11,7 @@ from ...envs.errors import UsageError
 from .codecs import split_specs
 from .planner import LatentModel
 from .rssm import State
-from .world_model import Sequence, WorldModel, merge_time
+from .world_model import Sequence, WorldModel, merge_time, split_time
 
 VIDEO_SEQUENCES = 6
 
@@ -50,7 +50,7 @@ def comparison_videos(world: WorldModel, params: Any, key: jax.Array, sequence: 
     outputs, videos = world.decode(params, merge_time(states)), {}
     for name in split_specs(world.encoder.inputs)[0]:
         truth = sequence.observation[name].astype(jnp.float32)
-        predicted = jnp.clip(outputs[name].mean().reshape(truth.shape), 0, 255)
+        predicted = jnp.clip(split_time(outputs[name].mean(), len(truth)), 0, 255)
         column = jnp.concatenate([truth, predicted, (predicted - truth + 255) / 2], axis=2)
         videos[f"open_loop/{name}"] = jnp.concatenate(jnp.unstack(column, axis=1), axis=2).astype(jnp.uint8)
     return videos

@@ -32,8 +32,12 @@ class Filtered(NamedTuple):
 
 
 def merge_time(tree: Any) -> Any:
-    """`[T, B, ...]` as `[T·B, ...]`."""
-    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), tree)
+    """`[T, B, ...]` as `[B·T, ...]`. With time first, each device would have to gather the others' sequences."""
+    return jax.tree.map(lambda x: x.swapaxes(0, 1).reshape(-1, *x.shape[2:]), tree)
+
+
+def split_time(merged: jax.Array, steps: int) -> jax.Array:
+    return merged.reshape(-1, steps, *merged.shape[1:]).swapaxes(0, 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +68,7 @@ class WorldModel:
     def filter(self, params: Any, sequence: Sequence, noise: jax.Array) -> Filtered:
         """The posterior at every step. Only what depends on the state is inside the scan."""
         embedding = _call(self.encoder, params["encoder"], merge_time(sequence.observation))
-        embedding = embedding.reshape(*sequence.is_first.shape, -1)
+        embedding = split_time(embedding, len(sequence.is_first))
         evidence = self._rssm(params).evidence(embedding, sequence.action, sequence.is_first, noise)
         states, posterior = deferring_scan(
             self.rssm, Rssm.observe_step, params["rssm"], sequence.start, evidence, self.rssm.dtype
@@ -101,7 +105,7 @@ class WorldModel:
         states, observation = filtered.states, merge_time(sequence.observation)
         losses = kl_losses(self.rssm.latent, self.kl_floor, filtered.posterior, self.prior(params, states))
         for key, output in self.decode(params, merge_time(states)).items():
-            losses[f"reconstruction/{key}"] = output.loss(observation[key]).reshape(sequence.reward.shape)
+            losses[f"reconstruction/{key}"] = split_time(output.loss(observation[key]), len(sequence.reward))
         losses["reward"] = _call(self.reward_head, params["reward"], states.features).loss(sequence.reward)
         if self.continue_head is not None:
             output = _call(self.continue_head, params["continue"], states.features)

@@ -66,6 +66,12 @@ class MuZero:
         return getattr(self.model, "simulator", None)
 
     @property
+    def offline_obstacle(self) -> str | None:
+        if self.reanalyze < 1 or not self.bootstrap.reads_observations:
+            return "its targets come from its own acting.\nTry muzero_reanalyze with --agent.reanalyze 1."
+        return None
+
+    @property
     def history(self) -> History:
         return History(self.settings.history, self.settings.action_history, self.settings.opening_moves is not None)
 
@@ -104,6 +110,10 @@ class MuZero:
         acted_at = jnp.full(len(to_play), params.updates) if self.returns.reads_age else None
         extras = Extras(decision.policy, decision.value, to_play.astype(jnp.int8), acted_at)
         return decision.action, self.remember(memory, decision.action), extras
+
+    def search_tree(self, params: ActingParams, key: jax.Array, memory: Recent, timestep: TimeStep) -> Any:
+        _, stack = self.history.observe(memory, senses(timestep.observation), timestep.step_type)
+        return self._decide(params, key, stack, timestep.observation, None, "eval").tree
 
     def remember(self, memory: Recent, action: jax.Array) -> Recent:
         return self.history.remember(memory, action)
@@ -157,12 +167,12 @@ class MuZero:
         depth = self.settings.unroll + 1
         chosen = jax.tree.map(lambda x: x[:count], steps)
         unrolled = slice(self.history.context, self.history.context + depth)
-        decision = at_every_step(
-            lambda *seen: self._decide(self.acting_params(state), key, *seen, None, "train"),
+        fresh = at_every_step(
+            lambda *seen: self._decide(self.acting_params(state), key, *seen, None, "train")[1:3],
             self._stacks(chosen, _first_times(count, depth)),
             jax.tree.map(lambda x: x[:, unrolled], chosen.timestep.observation),
         )
-        stored, fresh = (steps.extras.policy, steps.extras.value), (decision.policy, decision.value)
+        stored = steps.extras.policy, steps.extras.value
         policy, value = jax.tree.map(lambda old, new: old.at[:count, unrolled].set(new), stored, fresh)
         return steps._replace(extras=steps.extras._replace(policy=policy, value=value))
 

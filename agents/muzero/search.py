@@ -30,6 +30,7 @@ class Decision(NamedTuple):
     action: jax.Array  # [B]
     policy: Any  # [B, A], or an `Improved`
     value: jax.Array  # [B]
+    tree: Any
 
 
 class Search(Protocol):
@@ -71,7 +72,7 @@ class Puct:
             temperature=temperature if mode == "train" else 0.0,
             engine=self.engine,
         )
-        return Decision(output.action, output.action_weights, output.search_tree.node_values[:, 0])
+        return Decision(output.action, output.action_weights, output.search_tree.node_values[:, 0], output.search_tree)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Gumbel:
         if position.opening is not None and mode == "train":
             by_visits = jax.random.categorical(jax.random.fold_in(key, 2), jnp.log(summary.visit_counts))
             action = jnp.where(position.opening, by_visits, action)
-        return Decision(action, output.action_weights, value)
+        return Decision(action, output.action_weights, value, output.search_tree)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,6 +123,6 @@ class Sampled:
         given = position.root, position.recurrent_fn, position.invalid_actions
         root, model, samples = over_samples(sample_key, *given, *proposals)
         position = position._replace(root=root, recurrent_fn=model, invalid_actions=samples.repeated)
-        index, weights, value = self.search(search_key, position, updates, mode)
+        index, weights, value, tree = self.search(search_key, position, updates, mode)
         action = samples.actions[jnp.arange(len(index)), index]
-        return Decision(action, Improved(samples.actions, weights, samples.logits), value)
+        return Decision(action, Improved(samples.actions, weights, samples.logits), value, tree)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from ...planning.matches import play_match
+from ...planning.vmapped import least
 from ..players import AgentPlayer
 
 
@@ -62,6 +63,6 @@ class Gated:
                 play_match(agent.simulator, (player, player), both, key, -(-self.games // 2), self.opening)
             )
 
-        passed = jax.lax.cond(updates % self.period == 0, contest, lambda: jnp.bool_(False))
+        passed = jax.lax.cond(least(updates) % self.period == 0, contest, lambda: jnp.bool_(False))
         # The logs average over updates, which turns this into the share of matches that were won.
         return optax.tree.where(passed, params, kept), {"gate/pass_rate": passed * self.period}

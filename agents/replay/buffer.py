@@ -113,11 +113,18 @@ class Replay:
         return Batch(self._windows(state.steps, where), weights), where
 
     def update(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
+        return self.revise(self.dequeue(state, len(where.serial)), where, info)
+
+    def dequeue(self, state: ReplayState, count: int) -> ReplayState:
+        """Notes that `count` windows were drawn, so that an online queue moves on."""
+        sampler = self.sampling.sampler
+        if state.taken is None or not isinstance(sampler, OnlineQueue):
+            return state
+        return state._replace(taken=sampler.after(state.taken, count, self.sampling.span, state.oldest, state.ticks))
+
+    def revise(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
         """Stores an update's priorities and extras, except those of steps that have since been replaced."""
         sampler = self.sampling.sampler
-        if state.taken is not None and isinstance(sampler, OnlineQueue):
-            taken = sampler.after(state.taken, len(where.serial), self.sampling.span, state.oldest, state.ticks)
-            state = state._replace(taken=taken)
         if info.priorities is not None and isinstance(sampler, Prioritised):
             held = where.serial >= self._starts(state).first
             state = state._replace(masses=self._write(state.masses, where, held, sampler.mass(info.priorities)))

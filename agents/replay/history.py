@@ -40,16 +40,17 @@ class History:
 
     def stack(self, recent: Recent, now: jax.Array) -> Stack:
         """The stack at each row's time `now`, which is `[B]` and at least `context`."""
-        rows, times = jnp.arange(len(now))[:, None], now[:, None] + jnp.arange(-self.context, 1)
-        ends = (recent.step_type[rows, times] == LAST).at[:, -1].set(False)
+        times = now[:, None] + jnp.arange(-self.context, 1)
+        read = jax.vmap(lambda row, at: row[at])  # row by row, so that a sharded batch stays where it is
+        ends = (read(recent.step_type, times) == LAST).at[:, -1].set(False)
         current = jnp.cumsum(ends[:, ::-1], axis=1)[:, ::-1] == 0
 
         def frames(array: jax.Array) -> jax.Array:
             keep = current[:, -self.frames :].reshape(len(now), self.frames, *[1] * (array.ndim - 2))
-            return jnp.where(keep, array[rows, times[:, -self.frames :]], jnp.zeros((), array.dtype))
+            return jnp.where(keep, read(array, times[:, -self.frames :]), jnp.zeros((), array.dtype))
 
         before = slice(self.context - self.actions, self.context)
-        played = recent.action[rows, times[:, before]] if self.actions else 0  # with none, they may be continuous
+        played = read(recent.action, times[:, before]) if self.actions else 0  # with none, they may be continuous
         return Stack(jax.tree.map(frames, recent.observation), jnp.where(current[:, before], played, -1))
 
     def init_memory(self, observation_spec: Any, batch: int) -> Recent:

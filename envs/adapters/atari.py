@@ -32,7 +32,9 @@ class Atari(EnvPool):
             noop_max=max(1, settings.noop_max),  # 0 crashes envpool, and 1 is its fixed start
             use_fire_reset=settings.fire_on_reset,
             full_action_space=settings.full_actions,
-            max_episode_steps=-(-settings.max_frames // settings.action_repeat),
+            max_episode_steps=-(
+                -min(settings.max_frames, settings.train_frames or settings.max_frames) // settings.action_repeat
+            ),
             episodic_life=settings.life_loss,
             reward_clip=settings.clip_rewards,
         )

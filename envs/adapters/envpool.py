@@ -13,6 +13,7 @@ from dm_env import TimeStep, specs
 from ..errors import UsageError, unknown
 from ..protocols import FIRST, LAST, MID, ObservationSpec
 from . import spaces
+from .workers import usable_cores
 
 
 def import_envpool() -> ModuleType:
@@ -55,6 +56,7 @@ class EnvPool:
         if task not in envpool.list_all_envs():
             known = (f"envpool/{choice}" for choice in envpool.list_all_envs())
             raise unknown("environment", f"envpool/{task}", known)
+        options.setdefault("num_threads", min(len(seeds), usable_cores()))  # it would count the whole machine's
         try:
             # A list of seeds: from one seed, envpool gives neighbouring runs the same streams.
             self._pool = envpool.make_gymnasium(task, num_envs=len(seeds), seed=seeds.tolist(), **options)
@@ -72,7 +74,7 @@ class EnvPool:
 
     def observation_spec(self) -> ObservationSpec:
         def spec_of(spec: specs.Array) -> specs.Array:
-            if _is_channels_first(spec.shape, spec.dtype):
+            if spaces.is_channels_first(spec.shape, spec.dtype):
                 return specs.Array((*spec.shape[1:], spec.shape[0]), spec.dtype)
             return spec
 
@@ -114,7 +116,7 @@ class EnvPool:
 
     def _convert(self, observation: Any) -> Any:
         def convert(array: np.ndarray) -> np.ndarray:
-            if _is_channels_first(array.shape[1:], array.dtype):
+            if spaces.is_channels_first(array.shape[1:], array.dtype):
                 array = np.moveaxis(array, 1, -1)
             return array.astype(spaces.narrow(array.dtype), copy=False)
 
@@ -129,7 +131,3 @@ class EnvPool:
         if actions.min() < 0 or actions.max() >= space.n:
             raise ValueError(f"actions must be from 0 to {space.n - 1}, not {actions}")
         return actions + space.start
-
-
-def _is_channels_first(shape: tuple[int, ...], dtype: np.dtype) -> bool:
-    return len(shape) == 3 and dtype == np.uint8 and shape[0] < min(shape[1:])

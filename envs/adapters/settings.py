@@ -23,11 +23,12 @@ class AtariSettings(EnvSettings):
     fire_on_reset: bool = setting(False, "Press FIRE at the start, in games that have it.")
     full_actions: bool = setting(False, "All 18 actions instead of the game's minimal set.")
     max_frames: int = setting(108_000, "Time limit of a game, in frames.", at_least=1, at_most=2**31 - 1)
+    train_frames: int | None = setting(None, "A shorter one, for training only.", at_least=1)
     life_loss: bool = setting(False, "A lost life ends a training episode. Scores stay whole games.")
     clip_rewards: bool = setting(False, "Train on the sign of the reward. Scores stay unclipped.")
 
     def for_evaluation(self) -> Self:
-        return dataclasses.replace(self, life_loss=False, clip_rewards=False)
+        return dataclasses.replace(self, train_frames=None, life_loss=False, clip_rewards=False)
 
 
 @dataclasses.dataclass(frozen=True)

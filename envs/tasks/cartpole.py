@@ -10,6 +10,7 @@ import numpy as np
 from dm_env import TimeStep, specs
 
 from ..timesteps import restart, transition
+from .drawing import DARK, ORANGE, rods
 
 GRAVITY = 9.8
 POLE_MASS = 0.1
@@ -52,3 +53,13 @@ class CartPole:
         failed = (jnp.abs(physics[0]) > MAX_POSITION) | (jnp.abs(physics[2]) > MAX_ANGLE)
         time = state.time + 1
         return CartPoleState(physics, time), transition(physics, 1.0, failed, time >= self.time_limit)
+
+    def render(self, observation: np.ndarray) -> np.ndarray:
+        cart = float(observation[0]) - 0.5j
+        pole = cart, cart + 2j * HALF_LENGTH * np.exp(-1j * float(observation[2])), 0.04, ORANGE
+        return rods(
+            (120, 320),
+            (-MAX_POSITION - 0.6j, MAX_POSITION - 0.6j, 0.01, DARK),
+            (cart - 0.15, cart + 0.15, 0.1, DARK),
+            pole,
+        )

@@ -1,4 +1,4 @@
-"""A game of chance in which a model that cannot represent chance plans wrongly (after Rezende et al. 2020)."""
+"""A small game of chance, whose best return is known (after Rezende et al. 2020)."""
 
 import dataclasses
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Gamble:
     """Take an offer of 0.25 or 0.75 (action 0), or draw a card (1) and then fold (0) or bet on it (1).
 
     A bet wins 1 on a high card and loses 1 on a low one, so drawing is worth 0.5 and the best return is 0.625.
-    A good player bets only on high cards. A model without chance concludes from that that every bet wins.
+    A good player bets only on high cards. From that, a model without chance learns that every bet wins.
     """
 
     def observation_spec(self) -> specs.DiscreteArray:

@@ -9,6 +9,7 @@ import numpy as np
 from dm_env import TimeStep, specs
 
 from ..timesteps import restart, transition
+from .drawing import DARK, ORANGE, rods
 
 GRAVITY = 10.0
 MAX_SPIN = 8.0
@@ -50,3 +51,8 @@ class Pendulum:
         spin = jnp.clip(state.spin + SECONDS_PER_STEP * spin_rate, -MAX_SPIN, MAX_SPIN)
         state = PendulumState(state.angle + SECONDS_PER_STEP * spin, spin, state.time + 1)
         return state, transition(state.observation(), -cost, truncated=state.time >= self.time_limit)
+
+    def render(self, observation: np.ndarray) -> np.ndarray:
+        return rods(
+            (160, 160), (0, 0.8j * complex(observation[0], observation[1]), 0.08, ORANGE), (0, 0.001, 0.03, DARK)
+        )

@@ -5,12 +5,14 @@ A command whose first parameter is `overrides` is given the command line's `--gr
 
 from collections.abc import Callable
 
-from . import machine, report, reproduce, runs, solve, sweep
+from . import machine, report, reproduce, runs, solve, sweep, trained
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "train": runs.train,
     "resume": runs.resume,
-    "eval": runs.evaluate,
+    "eval": trained.evaluate,
+    "play": trained.play,
+    "export": trained.export,
     "sweep": sweep.sweep,
     "report": report.report,
     "solve": solve.solve,

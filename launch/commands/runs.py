@@ -1,10 +1,11 @@
-"""The commands that train, resume and evaluate a run."""
+"""The commands that train and resume runs."""
 
-import json as json_module
 from collections.abc import Mapping
 from typing import Any
 
+from ...envs.errors import UsageError
 from .. import api, listing
+from ..cluster import join_hosts
 from ..config.overrides import convert
 from ..config.run_config import new_config
 
@@ -16,9 +17,18 @@ def train(
     /,
     preset: str | None = None,
     steps: str | None = None,
-    seed: str = "0",
+    seed: str | None = None,
+    seeds: tuple[str, ...] = (),
     out: str | None = None,
+    data: str | None = None,
+    updates: str | None = None,
+    devices: str | None = None,
+    coordinator: str | None = None,
+    num_processes: str | None = None,
+    process_id: str | None = None,
+    cluster: bool = False,
     dry_run: bool = False,
+    profile: bool = False,
 ) -> None:
     """Train an agent and evaluate it. Change a setting with --agent.FIELD VALUE, or env, loop or replay.
 
@@ -27,45 +37,94 @@ def train(
         env: a name from `planax list`, or module:function.
         preset: a named group of settings. Default: the one made for this agent and environment.
         steps: agent steps over all environments. Default: the preset's.
-        seed: decides everything random.
+        seed: decides everything random. Default: 0.
+        seeds: several, trained in one compiled program. Each gets a folder inside --out.
         out: the run's folder. Default: a new one under runs/.
-        dry_run: print every setting and the run's sizes, and stop.
+        data: a data set from `planax export --replay`, to learn from with no environment step.
+        updates: how many to make on it.
+        devices: how many of each host's to use. Default: all.
+        coordinator: HOST:PORT of process 0, for a job on several hosts.
+        num_processes: in that job.
+        process_id: of this one, from 0.
+        cluster: read those three from Slurm, MPI or the TPU.
+        dry_run: print every setting, the run's sizes and its peak memory, and stop.
+        profile: write a JAX trace of a few seconds to the run's folder.
     """
+    if seeds and seed is not None:
+        raise UsageError("give --seed or --seeds, not both.")
+    overrides = _with(overrides, {"replay.data": data, "loop.final_updates": updates, "loop.devices": devices})
+    config = new_config(agent, env, preset, steps, seed or 0, overrides)
+    several = convert("seeds", " ".join(seeds), tuple[int, ...])
+    _join(coordinator, num_processes, process_id, cluster, has_folder=out is not None or dry_run)
     if dry_run:
-        return listing.print_plan(new_config(agent, env, preset, steps, seed, overrides))
-    numbers = {"steps": convert("steps", steps, int | None), "seed": convert("seed", seed, int)}
-    _report(api.train(agent, env, preset=preset, out=out, overrides=overrides, **numbers))
+        return listing.print_plan(config, len(several) or 1)
+    options: dict[str, Any] = {
+        "preset": preset,
+        "steps": config.steps,
+        "out": out,
+        "overrides": overrides,
+        "profile": profile,
+    }
+    _report(
+        api.train_seeds(agent, env, several, **options)
+        if several
+        else api.train(agent, env, seed=config.seed, **options)
+    )
 
 
-def resume(overrides: Mapping[str, str], directory: str, /, steps: str | None = None) -> None:
-    """Continue a run from its latest checkpoint.
+def resume(
+    overrides: Mapping[str, str],
+    directory: str,
+    /,
+    steps: str | None = None,
+    updates: str | None = None,
+    devices: str | None = None,
+    coordinator: str | None = None,
+    num_processes: str | None = None,
+    process_id: str | None = None,
+    cluster: bool = False,
+    profile: bool = False,
+) -> None:
+    """Continue a run, or the runs of --seeds, from the latest checkpoint.
 
     Args:
         directory: the run's folder.
         steps: a new budget, counting the steps already taken.
+        updates: likewise, for a run on a data set.
+        devices: how many of each host's to use. Default: as before.
+        coordinator: HOST:PORT of process 0, for a job on several hosts.
+        num_processes: in that job. It may differ from before.
+        process_id: of this one, from 0.
+        cluster: read those three from Slurm, MPI or the TPU.
+        profile: write a JAX trace of a few seconds to the run's folder.
     """
-    _report(api.resume(directory, steps=convert("steps", steps, int | None), overrides=overrides))
-
-
-def evaluate(directory: str, /, episodes: str | None = None, seed: str = "0", json: bool = False) -> None:
-    """Play whole episodes with a run's latest policy.
-
-    Args:
-        directory: the run's folder.
-        episodes: how many. Default: the run's loop.eval_episodes.
-        seed: decides the episodes.
-        json: print one JSON object.
-    """
-    result = api.evaluate(
-        directory, episodes=convert("episodes", episodes, int | None), seed=convert("seed", seed, int)
+    overrides, budget = (
+        _with(overrides, {"loop.final_updates": updates, "loop.devices": devices}),
+        convert("steps", steps, int | None),
     )
-    text = "mean return {mean_return:.2f} ± {std_return:.2f} over {episodes} episodes, at step {agent_steps:,}"
-    print(json_module.dumps(result) if json else text.format(**result))
+    _join(coordinator, num_processes, process_id, cluster, has_folder=True)
+    _report(api.resume(directory, steps=budget, overrides=overrides, profile=profile))
 
 
-def _report(summary: Any) -> None:
-    result = "" if summary.mean_return is None else f"Mean return {summary.mean_return:.1f}. "
-    print(
-        f"{result}{summary.agent_steps:,} steps and {summary.updates:,} updates in {summary.seconds:.0f} s,"
-        f" saved in {summary.directory}"
-    )
+def _with(overrides: Mapping[str, str], flags: Mapping[str, str | None]) -> dict[str, str]:
+    return {**overrides, **{name: value for name, value in flags.items() if value is not None}}
+
+
+def _join(coordinator: str | None, processes: str | None, index: str | None, cluster: bool, has_folder: bool) -> None:
+    if cluster or any(value is not None for value in (coordinator, processes, index)):
+        if not has_folder:
+            raise UsageError("several hosts need --out, a folder that they all see.")
+        join_hosts(
+            coordinator, convert("num-processes", processes, int | None), convert("process-id", index, int | None)
+        )
+
+
+def _report(summaries: Any) -> None:
+    from ..loop.hosts import is_first
+
+    for summary in (summaries if isinstance(summaries, list) else [summaries]) * is_first():
+        result = "" if summary.mean_return is None else f"Mean return {summary.mean_return:.1f}. "
+        print(
+            f"{result}{summary.agent_steps:,} steps and {summary.updates:,} updates in {summary.seconds:.0f} s,"
+            f" saved in {summary.directory}"
+        )

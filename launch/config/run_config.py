@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ...envs.errors import UsageError
@@ -14,15 +15,21 @@ MAX_TICKS = 2**30
 
 # These say how a run is watched and where it executes. The rest are what it learns from.
 RESUMABLE = (
+    "loop.acting_devices",
     "loop.checkpoint_seconds",
     "loop.devices",
     "loop.eval_episodes",
     "loop.eval_every",
     "loop.eval_limit",
+    "loop.final_updates",
+    "loop.groups",
     "loop.log_every",
+    "loop.snapshot_every",
     "loop.video_every",
+    "loop.wandb",
     "replay.capacity",
     "replay.location",
+    "replay.prefetch",
 )
 
 
@@ -36,7 +43,9 @@ class RunConfig:
     settings: Groups
 
     def __post_init__(self) -> None:
-        if not 1 <= self.steps <= MAX_TICKS * self.loop.envs:
+        if self.replay.data is not None and (self.steps or not self.loop.final_updates):
+            raise UsageError("a run on a data set takes no steps. Say how long it learns with --updates N.")
+        if self.replay.data is None and not 1 <= self.steps <= MAX_TICKS * self.loop.envs:
             raise UsageError(f"steps must be from 1 to {MAX_TICKS:,} per environment, not {self.steps}.")
         check_seed(self.seed)
         for name, value in flatten(self.settings).items():
@@ -80,8 +89,19 @@ def new_config(
     agent, env = find_agent(agent), find_env(env)
     chosen = presets.choose(agent.name, env.name, preset)
     settings = override(override(_defaults(agent, env), chosen.values), overrides)
+    if settings["replay"].data is not None:
+        settings, steps = override(settings, _fitting(Path(settings["replay"].data))), steps or 0
     steps = chosen.steps if steps is None else convert("steps", steps, int)
     return RunConfig(agent, env, chosen.name, steps, convert("seed", seed, int), settings)
+
+
+def _fitting(data: Path) -> dict[str, Any]:
+    """The settings under which replay holds all of a data set."""
+    from ..storage.datasets import read_header
+
+    header = read_header(data)
+    size = {"loop.envs": header["streams"], "replay.capacity": header["streams"] * header["ticks"]}
+    return size | {"replay.data": str(data.absolute())}
 
 
 def stored_config(stored: Mapping[str, Any], agent: Any = None, env: Any = None) -> RunConfig:
@@ -104,14 +124,6 @@ def resumed_config(config: RunConfig, steps: Any, overrides: Mapping[str, Any]) 
             )
     steps = config.steps if steps is None else convert("steps", steps, int)
     return dataclasses.replace(config, steps=steps, settings=settings)
-
-
-def with_simulations(config: RunConfig, simulations: int | None) -> RunConfig:
-    if simulations is None:
-        return config
-    if not hasattr(config.settings["agent"], "simulations"):
-        raise UsageError(f"{config.agent.name} does not search a tree, so it has no simulations to set.")
-    return dataclasses.replace(config, settings=override(config.settings, {"agent.simulations": simulations}))
 
 
 def needs_simulator(stored_specs: Mapping[str, Any]) -> bool:

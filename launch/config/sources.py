@@ -43,7 +43,7 @@ def find_agent(agent: Any) -> Source:
 
 def find_env(env: Any) -> Source:
     """`build(settings)` gives an `Env`, or a function from seeds to a `Pool`."""
-    if isinstance(env, str) and ":" not in env and not _is_label(env):
+    if isinstance(env, str) and is_built_in(env):
         family = catalog.FAMILIES[catalog.split_name(env)[0]]
         return Source(env, family.settings, lambda settings: catalog.make(env, settings))
     name, made = _own("env", env)
@@ -54,6 +54,11 @@ def find_env(env: Any) -> Source:
         return made() if is_constructor else made
 
     return Source(name, EnvSettings(), build)
+
+
+def is_built_in(env: str) -> bool:
+    """A task's own name may have a colon, as in `gym/ale_py:ALE/Pong-v5`."""
+    return ":" not in env.partition("/")[0] and not _is_label(env)
 
 
 def _is_label(name: str) -> bool:

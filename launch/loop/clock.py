@@ -2,13 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
-
-import jax
-from jax.sharding import Mesh
-
-from .mesh import shardings
+from collections.abc import Iterator
 
 ACTIVITIES = ("environment", "acting", "replay", "learning", "compiling", "evaluating", "checkpointing", "other")
 
@@ -43,30 +37,3 @@ class Clock:
         now = time.perf_counter()
         self._seconds[self._activity] += now - self._since
         self._activity, self._since = activity, now
-
-
-class Program:
-    """A function that is compiled once, on the clock. Inputs of another shape are an error, not a recompile."""
-
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        clock: Clock,
-        mesh: Mesh,
-        inputs: tuple[Any, ...],
-        outputs: Any,
-        donate: tuple[int, ...] = (),
-    ) -> None:
-        ins, outs = shardings(mesh, inputs), shardings(mesh, outputs)
-        self._jitted = jax.jit(function, in_shardings=ins, out_shardings=outs, donate_argnums=donate)
-        self._clock = clock
-        self._compiled: Callable[..., Any] | None = None
-
-    def compile(self, *arguments: Any) -> Callable[..., Any]:
-        if self._compiled is None:
-            with self._clock.timing("compiling"):
-                self._compiled = self._jitted.lower(*arguments).compile()
-        return self._compiled
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.compile(*arguments)(*arguments)

@@ -10,8 +10,10 @@ from jax.sharding import Mesh
 
 from ...agents.protocols import Agent, acted_in
 from ..config.run_config import RunConfig
+from . import hosts
 from .clock import Clock
-from .collectors import make_collector
+from .machine import make_collector
+from .programs import Seeds
 from .scoreboard import Episode, Scoreboard
 
 MAX_ENVS = 256
@@ -26,7 +28,7 @@ class Evaluator:
         rounds = math.ceil(episodes / MAX_ENVS)
         self._envs = math.ceil(episodes / rounds / mesh.size) * mesh.size
         self._episodes, self._limit, self._clock = episodes, config.loop.eval_limit, clock
-        self._collector = make_collector(agent, env, "eval", self._envs, CHUNK, mesh, clock)
+        self._collector = make_collector(agent, env, "eval", self._envs, CHUNK, mesh, Seeds(1, clock))
 
     def __call__(self, params: Any, key: jax.Array, between_chunks: Callable[[], None] = lambda: None) -> list[Episode]:
         episodes: list[Episode] = []
@@ -37,11 +39,12 @@ class Evaluator:
         return episodes
 
     def _play(self, params: Any, key: jax.Array, wanted: int, between_chunks: Callable[[], None]) -> list[Episode]:
-        actor, board = self._collector.start(key), Scoreboard(self._envs)
+        actor: Any
+        actor, board = self._collector.start(hosts.key_on(self._collector.mesh, key)), Scoreboard(self._envs)
         finished: dict[int, Episode] = {}
         for ticks in range(0, self._limit, CHUNK):
             actor, _, tallies = self._collector.collect(params, actor)
-            for episode in board.record(jax.tree.map(lambda x, left=self._limit - ticks: x[:left], tallies)):
+            for episode in board.record(jax.tree.map(lambda x, left=self._limit - ticks: x[0, :left], tallies)):
                 finished.setdefault(episode.env, episode)
             if all(env in finished for env in range(wanted)):
                 break

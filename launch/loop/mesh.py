@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import resource
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,19 +19,41 @@ SPLIT = PartitionSpec(AXIS)  # the leading axis, of environments or of a batch, 
 SHARED = PartitionSpec()
 
 
-def device_mesh(count: int | None) -> Mesh:
-    devices = jax.local_devices()
-    if count is not None and count > len(devices):
-        raise UsageError(f"loop.devices is {count}, but JAX sees {len(devices)}.")
-    return Mesh(np.array(devices[:count]), (AXIS,))  # `jax.make_mesh` gives explicit axes, which mctx fails under
+def device_mesh(count: int | None, skip: int = 0) -> Mesh:
+    """`count` of each host's devices after its first `skip`, or all of those."""
+    seen = jax.local_device_count()
+    if skip + (count or 1) > seen:
+        asked = (
+            f"loop.devices is {count}"
+            if not skip
+            else f"acting on {skip} and learning need {skip + (count or 1)} devices"
+        )
+        raise UsageError(f"{asked}, but JAX sees {seen}.")
+    return _mesh(jax.devices(), slice(skip, None if count is None else skip + count))
 
 
 def host_mesh() -> Mesh:
-    """The host's memory, as a mesh of one CPU device."""
+    """The hosts' memory, as a mesh of one CPU device for each."""
     try:
-        return Mesh(np.array(jax.local_devices(backend="cpu")[:1]), (AXIS,))
+        return _mesh(jax.devices("cpu"), slice(1))
     except RuntimeError:
         raise UsageError("replay in host memory needs JAX's CPU backend. Add cpu to JAX_PLATFORMS.") from None
+
+
+def _mesh(devices: list[Any], of_each_host: slice) -> Mesh:
+    hosts = [[device for device in devices if device.process_index == host] for host in range(jax.process_count())]
+    # `jax.make_mesh` gives explicit axes, which mctx fails under.
+    return Mesh(np.concatenate([own[of_each_host] for own in hosts]), (AXIS,))
+
+
+def device_memory(mesh: Mesh) -> int | None:
+    """The bytes that one device may use, or None for a CPU."""
+    return (mesh.local_devices[0].memory_stats() or {}).get("bytes_limit")
+
+
+def resident_memory() -> int:
+    """The most that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def host_memory() -> int:
@@ -43,7 +67,9 @@ def host_memory() -> int:
 
 
 def describe(mesh: Mesh) -> str:
-    return f"{mesh.size} × {mesh.devices.flat[0].device_kind}"
+    return f"{mesh.size} × {mesh.devices.flat[0].device_kind}" + f" on {jax.process_count()} hosts" * (
+        jax.process_count() > 1
+    )
 
 
 def shardings(mesh: Mesh, layout: Any) -> Any:

@@ -8,18 +8,17 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from dm_env import TimeStep
 from jax.sharding import Mesh
 
 from ...agents.protocols import Agent, LearnInfo, Steps, acted_in
 from ...agents.replay import Replay, ReplayState
 from ...envs.errors import UsageError
-from ...envs.protocols import FIRST, Specs, is_env
+from ...envs.protocols import Specs, is_env
 from ..config.run_config import RunConfig
-from .clock import Clock, Program
-from .mesh import SHARED, device_mesh, host_memory, host_mesh
+from .collectors import blank_timestep
+from .mesh import device_memory, device_mesh, host_memory, host_mesh
 from .schedule import Schedule
-from .stages import REPLAY_LAYOUT, Learner, Stages
+from .stages import Stages
 
 # The rest is left for the networks, their activations and the search.
 REPLAY_SHARE_OF_DEVICE = 0.6
@@ -31,7 +30,9 @@ class Plan:
     config: RunConfig
     env: Any
     specs: Specs
+    seeds: int  # how many train at once
     stages: Stages
+    acting_mesh: Mesh
     schedule: Schedule
     replay_on_host: bool
     chunk: Steps  # shapes and types, as are the next two
@@ -46,17 +47,9 @@ class Plan:
     def replay_state(self) -> ReplayState:
         return jax.eval_shape(self.stages.replay.init, self.chunk)
 
-    def new_learner(self, key: jax.Array, clock: Clock) -> Learner:
-        def init(key: jax.Array) -> Learner:
-            init_key, learn_key = jax.random.split(key)
-            totals = jnp.zeros(len(self.info.metrics))
-            return Learner(self.stages.agent.init(init_key), learn_key, jnp.int32(0), totals)
-
-        return Program(init, clock, self.stages.mesh, (SHARED,), SHARED)(key)
-
-    def new_replay(self, clock: Clock) -> ReplayState:
-        stages = self.stages
-        return Program(lambda: stages.replay.init(self.chunk), clock, stages.replay_mesh, (), REPLAY_LAYOUT)()
+    @property
+    def replay_bytes(self) -> int:
+        return self.seeds * size_in_bytes(self.replay_state)
 
 
 def size_in_bytes(tree: Any) -> int:
@@ -79,9 +72,14 @@ def build_agent(config: RunConfig, specs: Specs) -> Agent:
     return agent
 
 
-def make_plan(config: RunConfig) -> Plan:
-    loop, mesh = config.loop, device_mesh(config.loop.devices)
+def make_plan(config: RunConfig, seeds: int = 1) -> Plan:
+    loop, mesh = config.loop, device_mesh(config.loop.devices, skip=config.loop.acting_devices or 0)
+    acting_mesh = device_mesh(loop.acting_devices) if loop.acting_devices else mesh
     env = config.env.build(config.settings["env"])
+    if is_env(env) and (loop.acting_devices or loop.groups > 1):
+        raise UsageError(
+            f"loop.acting_devices and loop.groups are for pools, and {config.env.name} steps on the device."
+        )
     specs = read_specs(env)
     agent = build_agent(config, specs)
     if (shown := acted_in(agent, env)) is not env:
@@ -89,12 +87,8 @@ def make_plan(config: RunConfig) -> Plan:
     sampling = agent.sampling
     if sampling.is_online:
         sampling = dataclasses.replace(sampling, batch_size=loop.envs, length=loop.chunk + 1)
-    for name, count in ("loop.envs", loop.envs), ("agent.batch_size", sampling.batch_size):
-        if count % mesh.size:
-            nearest = max(1, round(count / mesh.size)) * mesh.size
-            raise UsageError(
-                f"{name} is {count}, which {mesh.size} devices cannot share.\nTry {nearest}, or fewer loop.devices."
-            )
+    _require_even("loop.envs", loop.envs, math.lcm(mesh.size, acting_mesh.size * loop.groups), loop.groups)
+    _require_even("agent.batch_size", sampling.batch_size, mesh.size)
 
     key = jax.random.key(0)
     agent_state = jax.eval_shape(agent.init, key)
@@ -102,10 +96,12 @@ def make_plan(config: RunConfig) -> Plan:
     least = sampling.span + loop.chunk
     if config.replay.capacity < least * loop.envs:
         raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
-    slots = min(config.replay.capacity // loop.envs, max(least, math.ceil(config.steps / loop.envs)))
+    slots = min(
+        config.replay.capacity // loop.envs, max(least, math.ceil(config.steps / loop.envs) if config.steps else 2**30)
+    )
     slots = least if sampling.is_online else slots
     replay = Replay(sampling, slots)
-    on_host = _needs_host(config, mesh, size_in_bytes(chunk) // loop.chunk * slots)
+    on_host = _needs_host(config, mesh, seeds * size_in_bytes(chunk) // loop.chunk * slots)
 
     def update(state: Any, chunk: Steps) -> LearnInfo:
         batch, _ = replay.sample(replay.init(chunk), key, sampling.batch_size)
@@ -113,16 +109,20 @@ def make_plan(config: RunConfig) -> Plan:
 
     stages = Stages(agent, replay, mesh, host_mesh() if on_host else mesh)
     info = jax.eval_shape(update, agent_state, chunk)
-    return Plan(config, env, specs, stages, Schedule.of(loop, sampling), on_host, chunk, agent_state, info)
+    schedule = Schedule.of(loop, sampling)
+    return Plan(config, env, specs, seeds, stages, acting_mesh, schedule, on_host, chunk, agent_state, info)
+
+
+def _require_even(name: str, count: int, parts: int, groups: int = 1) -> None:
+    if count % parts:
+        sharers = f"{parts // groups} devices" + f" in {groups} groups" * (groups > 1)
+        nearest = max(1, round(count / parts)) * parts
+        raise UsageError(f"{name} is {count}, which {sharers} cannot share.\nTry {nearest}, or fewer loop.devices.")
 
 
 def _chunk_shapes(agent: Agent, state: Any, specs: Specs, envs: int, ticks: int) -> Steps:
     def tick(state: Any) -> Steps:
-        observation = jax.tree.map(
-            lambda spec: jnp.zeros((envs, *spec.shape), jax.dtypes.canonicalize_dtype(spec.dtype)), specs.observation
-        )
-        timestep = TimeStep(jnp.full(envs, FIRST), jnp.zeros(envs), jnp.ones(envs), observation)
-        memory = agent.init_memory(jnp.arange(envs))
+        timestep, memory = blank_timestep(specs, (envs,)), agent.init_memory(jnp.arange(envs))
         action, _, extras = agent.act(agent.acting_params(state), jax.random.key(0), memory, timestep, "train")
         return Steps(timestep, action, extras)
 
@@ -132,15 +132,14 @@ def _chunk_shapes(agent: Agent, state: Any, specs: Specs, envs: int, ticks: int)
 
 def _needs_host(config: RunConfig, mesh: Mesh, size: int) -> bool:
     """Whether `size` bytes of replay go in host memory. Refuses a size that does not fit."""
-    on_host = REPLAY_SHARE_OF_HOST * host_memory()
-    memory = mesh.devices.flat[0].memory_stats()  # None for a CPU
-    on_device = REPLAY_SHARE_OF_DEVICE * memory["bytes_limit"] * mesh.size if memory else on_host
+    on_host, memory = REPLAY_SHARE_OF_HOST * host_memory() * jax.process_count(), device_memory(mesh)
+    on_device = REPLAY_SHARE_OF_DEVICE * memory * mesh.size if memory else on_host
     location = config.replay.location
     if location == "auto":
         location = "device" if size <= on_device else "host"
     room = on_device if location == "device" else on_host
     if size > room:
-        fits = int(min(config.replay.capacity, config.steps) * room / size)
+        fits = int(min(config.replay.capacity, config.steps or math.inf) * room / size)
         raise UsageError(
             f"replay needs {size / 1e9:,.1f} GB, and the {location} has room for {room / 1e9:,.1f} GB.\n"
             f"Set replay.capacity to {fits} or less."

@@ -11,7 +11,7 @@ from ...envs.protocols import LAST, TO_PLAY, Score, lookup
 
 
 class Tally(NamedTuple):
-    """What each environment's tick adds to the score. Collectors give `[ticks, envs]` of these."""
+    """What each environment's tick adds to the score. Collectors give `[seeds, ticks, envs]` of these."""
 
     reward: Any  # unclipped; with two players, for the one who starts
     game_over: Any

@@ -10,7 +10,8 @@ from jax.sharding import Mesh
 
 from ...agents.protocols import Agent, Batch, LearnInfo, Steps
 from ...agents.replay import Location, Replay, ReplayState
-from .collectors import ACTOR_LAYOUT, Actor
+from ...planning.vmapped import least
+from .collectors import ACTOR_LAYOUT
 from .mesh import SHARED, SPLIT, per_shard, shard_key
 
 
@@ -23,7 +24,7 @@ class Learner(NamedTuple):
 
 class TrainState(NamedTuple):
     learner: Learner
-    actor: Actor
+    actor: Any  # an `Actor`, or a list of them for the groups of a pool
     replay: ReplayState
 
 
@@ -50,11 +51,12 @@ class Stages:
         add = per_shard(add_shard, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
         return add(replay, chunk, following)
 
-    def sample(self, replay: ReplayState, key: jax.Array, updates: jax.Array) -> tuple[Batch, Location]:
-        def sample_shard(replay: ReplayState, key: jax.Array) -> tuple[Batch, Location]:
-            return self.replay.sample(replay, shard_key(key), self.replay.sampling.batch_size // self.replay_mesh.size)
+    def sample(self, replay: ReplayState, key: jax.Array, updates: jax.Array) -> tuple[ReplayState, Batch, Location]:
+        def sample_shard(replay: ReplayState, key: jax.Array) -> tuple[ReplayState, Batch, Location]:
+            count = self.replay.sampling.batch_size // self.replay_mesh.size
+            return self.replay.dequeue(replay, count), *self.replay.sample(replay, shard_key(key), count)
 
-        sample = per_shard(sample_shard, self.replay_mesh, (REPLAY_LAYOUT, SHARED), SPLIT)
+        sample = per_shard(sample_shard, self.replay_mesh, (REPLAY_LAYOUT, SHARED), (REPLAY_LAYOUT, SPLIT, SPLIT))
         return sample(replay, _update_keys(key, updates)[0])
 
     def learn(self, learner: Learner, batch: Batch) -> tuple[Learner, LearnInfo]:
@@ -70,7 +72,7 @@ class Stages:
         return Learner(state, learner.key, learner.updates + 1, totals), info._replace(metrics={})
 
     def write_back(self, replay: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
-        update = per_shard(self.replay.update, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
+        update = per_shard(self.replay.revise, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
         return update(replay, where, info)
 
     def update_until(self, learner: Learner, replay: ReplayState, updates: Any) -> tuple[Learner, ReplayState]:
@@ -78,11 +80,11 @@ class Stages:
 
         def update(carry: tuple[Learner, ReplayState]) -> tuple[Learner, ReplayState]:
             learner, replay = carry
-            batch, where = self.sample(replay, learner.key, learner.updates)
+            replay, batch, where = self.sample(replay, learner.key, learner.updates)
             learner, info = self.learn(learner, batch)
             return learner, self.write_back(replay, where, info)
 
-        return jax.lax.while_loop(lambda carry: carry[0].updates < updates, update, (learner, replay))
+        return jax.lax.while_loop(lambda carry: least(carry[0].updates < updates), update, (learner, replay))
 
 
 def _update_keys(key: jax.Array, updates: jax.Array) -> jax.Array:

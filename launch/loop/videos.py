@@ -1,29 +1,34 @@
 """Asking an agent for its videos, on a batch that learning does not see."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
 from ...agents.protocols import MakesVideos
-from .clock import Clock, Program
-from .mesh import SHARED, SPLIT, shardings
-from .stages import REPLAY_LAYOUT, Stages, TrainState
+from ...agents.replay import ReplayState
+from . import hosts
+from .clock import Clock
+from .mesh import SHARED, SPLIT
+from .programs import Program
+from .stages import REPLAY_LAYOUT, Learner, Stages
 
 
 class Filmer:
     def __init__(self, stages: Stages, clock: Clock) -> None:
-        self._stages, self._clock = stages, clock
-        self._sample = Program(stages.sample, clock, stages.replay_mesh, (REPLAY_LAYOUT, SHARED, SHARED), SPLIT)
-        self._film = None
-        if isinstance(stages.agent, MakesVideos):
-            self._film = Program(stages.agent.videos, clock, stages.mesh, (SHARED, SHARED, SPLIT), SHARED)
+        def sample(replay: ReplayState, updates: jax.Array) -> Any:
+            return stages.sample(replay, jax.random.key(0), updates)[1]
 
-    def __call__(self, state: TrainState) -> dict[str, np.ndarray]:
-        """Nothing before the first update, when replay may not hold a window yet."""
-        if self._film is None or not state.learner.updates:
-            return {}
+        def film(state: Any, batch: Any) -> Any:
+            return stages.agent.videos(state, jax.random.key(0), batch)  # pyright: ignore[reportAttributeAccessIssue]
+
+        self._mesh, self._clock, self.has_videos = stages.mesh, clock, isinstance(stages.agent, MakesVideos)
+        self._sample = Program(sample, clock, stages.replay_mesh, (REPLAY_LAYOUT, SHARED), SPLIT)
+        self._film = Program(film, clock, stages.mesh, (SHARED, SPLIT), SHARED)
+
+    def __call__(self, learner: Learner, replay: ReplayState) -> dict[str, np.ndarray]:
         with self._clock.timing("evaluating"):
-            key, updates = jax.random.key(0), np.asarray(state.learner.updates)
-            batch = jax.device_put(self._sample(state.replay, key, updates)[0], shardings(self._stages.mesh, SPLIT))
-            videos = jax.device_get(self._film(state.learner.agent, key, batch))
-        self._film = self._film if videos else None
+            batch = hosts.spread(self._sample(replay, np.asarray(learner.updates)), self._mesh, SPLIT)
+            videos = hosts.local(self._film(learner.agent, batch))
+        self.has_videos = bool(videos)
         return videos

@@ -20,7 +20,15 @@ _SMALL = Preset(
 )
 _R2D2 = _SMALL.but({"agent.sequence": 8, "agent.burn_in": 4, "agent.batch_size": 32})
 _DQN = _SMALL.but(
-    {"agent.batch_size": 128, "agent.epsilon": 0.05, "agent.epsilon_updates": 3000, "loop.replay_ratio": 4.0}
+    {
+        "agent.batch_size": 128,
+        "agent.epsilon": 0.05,
+        "agent.epsilon_updates": 3000,
+        "agent.learning_rate": 1e-3,
+        "agent.decay_updates": 30_000,
+        "agent.target_period": 200,
+        "loop.replay_ratio": 16.0,
+    }
 )
 _CARTPOLE = {
     "name": "cartpole",
@@ -40,6 +48,8 @@ PRESETS = {
                 "env.full_actions": True,
                 "agent.history": 4,
                 "loop.envs": 256,
+                "loop.groups": 2,
+                "loop.chunk": 16,
                 "loop.replay_ratio": 1.0,
                 "loop.warmup": 50_000,
                 "replay.capacity": 4_000_000,
@@ -49,7 +59,7 @@ PRESETS = {
         _R2D2,
     ),
     "dqn": (
-        _DQN.but({}, **_CARTPOLE),
+        _DQN.but({"agent.td_steps": 10, "replay.capacity": 300_000}, **_CARTPOLE),
         Preset(
             "atari",
             "Mnih et al. 2015, from memory, with Adam and 16 environments. Nobody has run it to its end.",

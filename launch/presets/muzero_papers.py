@@ -25,6 +25,8 @@ MUZERO_ATARI = Preset(
         "agent.batch_size": 1024,
         "agent.learning_rate": 0.05,
         "loop.envs": 1024,
+        "loop.groups": 2,
+        "loop.chunk": 16,
         "loop.replay_ratio": 0.2048,  # 1M updates in all
         "loop.warmup": 200_000,
         "loop.eval_episodes": 1000,
@@ -133,6 +135,7 @@ _ATARI100K = Preset(
         **_RGB,
         "env.life_loss": True,
         "env.clip_rewards": True,
+        "env.train_frames": 12_000,
         "agent.discount": 0.997**4,
         "agent.prefix_width": 512,
         "agent.decay_at": (101_000,),

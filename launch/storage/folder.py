@@ -13,7 +13,7 @@ from typing import Any
 from ...envs.errors import UsageError
 
 FORMAT = 1
-CONTENTS = ("config.json", "episodes.jsonl", "metrics.jsonl", "summary.json", "checkpoints", "replay")
+CONTENTS = ("config.json", "episodes.jsonl", "metrics.jsonl", "summary.json", "checkpoints", "replay", "snapshots")
 PACKAGES = ("planax", "jax", "jaxlib", "flax", "optax", "mctx", "rlax", "envpool", "pgx", "numpy")
 
 
@@ -22,7 +22,12 @@ class RunFolder:
         self.path = Path(path).expanduser().absolute()  # orbax takes no relative path
         self.checkpoints, self.replay = self.path / "checkpoints", self.path / "replay"
         self.episodes, self.metrics = self.path / "episodes.jsonl", self.path / "metrics.jsonl"
-        self.summary = self.path / "summary.json"
+        self.summary, self.snapshots = self.path / "summary.json", self.path / "snapshots"
+
+    def seeds(self) -> list["RunFolder"]:
+        """The runs that `--seeds` made here, or else this one."""
+        found = [] if (self.path / "config.json").exists() else self.path.glob("seed*/config.json")
+        return [RunFolder(path.parent) for path in sorted(found, key=lambda path: (len(str(path)), path))] or [self]
 
     def require_new(self) -> None:
         nearest = next(path for path in (self.path, *self.path.parents) if path.exists())
@@ -59,7 +64,9 @@ class RunFolder:
         try:
             config = json.loads(path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
-            raise UsageError(f"{self.path} holds no run: it has no config.json.") from None
+            some = self.seeds()[0].path
+            hint = "" if some == self.path else f" Name one of its seeds, such as {some}."
+            raise UsageError(f"{self.path} holds no run: it has no config.json.{hint}") from None
         except ValueError as error:
             raise UsageError(f"{path} is damaged: {error}.") from None
         expected = ("format", "agent", "env", "preset", "steps", "seed", "settings", "specs")

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import mctx
 
+from ..vmapped import least
 from . import engines, halving, loop_free
 from .chance import ChanceModel, with_chance_nodes
 from .engines import Engine
@@ -150,7 +151,7 @@ def gumbel_muzero_policy(
         tree = in_rounds()
     else:
         enough = jnp.all(jnp.sum(problem.invalid_actions == 0, axis=-1) >= considered)
-        tree = jax.lax.cond(enough, in_rounds, one_at_a_time)
+        tree = jax.lax.cond(least(enough), in_rounds, one_at_a_time)
 
     action = jax.vmap(lambda one: survivors(one, one.children_visits[0].max(), 1)[0])(tree)
     completed_q = jax.vmap(qtransform, (0, None))(tree, 0)[:, : logits.shape[-1]]

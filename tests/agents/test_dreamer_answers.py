@@ -16,7 +16,7 @@ from planax.agents.dreamer.agent import Noise, dreamer_loss
 from planax.agents.dreamer.recipes import dreamer_v3
 from planax.agents.dreamer.rssm import State
 from planax.agents.dreamer.settings import V3Settings
-from planax.agents.dreamer.world_model import Sequence, merge_time
+from planax.agents.dreamer.world_model import Sequence, merge_time, split_time
 from planax.envs import Specs
 
 ANSWERS = Path(__file__).parent / "dreamer_answers"
@@ -74,9 +74,7 @@ def our_params(answers):
     return params, Averages(params.pop("slowval"), np.concatenate([percentiles[end]["value"] for end in ("lo", "hi")]))
 
 
-def time_first(array, rows=False):
-    """With `rows`, the first axis is the 2 × 6 start states, which are time-major here."""
-    array = array.reshape(2, 6, *array.shape[1:]).swapaxes(0, 1).reshape(array.shape) if rows else array
+def time_first(array):
     return array.swapaxes(0, 1)
 
 
@@ -108,7 +106,7 @@ def test_outputs_losses_and_gradients(file, backend, monkeypatch):
         1.0 - time_first(given["is_terminal"]),
         State(given["deter"], given["stoch"].reshape(2, -1).astype(np.float32)),
     )
-    dreamed = {name[9:]: time_first(x, rows=True) for name, x in expected.items() if name.startswith("imagined/")}
+    dreamed = {name[9:]: time_first(x) for name, x in expected.items() if name.startswith("imagined/")}
     actions = agent.actions.encode(dreamed["action"][:-1])
     if discrete:
         action_noise = 1e3 * actions
@@ -137,8 +135,8 @@ def test_outputs_losses_and_gradients(file, backend, monkeypatch):
             "loss/dyn": losses["dynamics"],
             "loss/rep": losses["representation"],
             "loss/repval": losses["replay_critic"],
-            "loss/policy": losses["actor"].mean(0),
-            "loss/value": losses["critic"].mean(0),
+            "loss/policy": split_time(losses["actor"].mean(0), 6),
+            "loss/value": split_time(losses["critic"].mean(0), 6),
         }
         scalars = {
             "loss/total": total,

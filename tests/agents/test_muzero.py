@@ -7,39 +7,15 @@ import numpy as np
 import pytest
 from dm_env import TimeStep, specs
 
+from helpers.muzero import KEY, SMALL, VECTOR, random_batch, shaken
 from planax.agents.muzero import recipes
-from planax.agents.muzero.losses import muzero_loss, unroll
+from planax.agents.muzero.losses import Loss
 from planax.agents.muzero.model import LearnedModel
 from planax.agents.muzero.network import Network
 from planax.agents.muzero.settings import GumbelSettings, MuZeroSettings, ReanalyzeSettings
-from planax.agents.muzero.support import Support
-from planax.agents.muzero.targets import Extras, Targets
-from planax.agents.protocols import Batch, Steps
+from planax.agents.muzero.support import Outcome
+from planax.agents.muzero.targets import Targets
 from planax.envs import FIRST, LAST, MID, Specs, UsageError
-
-KEY = jax.random.key(0)
-SMALL = {"simulations": 4, "width": 8, "head_width": 8, "blocks": 0, "support": 5, "unroll": 2, "td_steps": 2}
-VECTOR = Specs(specs.Array((3,), np.float32), specs.DiscreteArray(3))
-
-
-def shaken(agent):
-    """A state whose heads are not zero, so that outputs depend on inputs."""
-    state, random = jax.jit(agent.init)(KEY), np.random.default_rng(0)
-    params = jax.tree.map(lambda x: np.asarray(x) + random.normal(0, 0.3, x.shape).astype(x.dtype), state.params)
-    return state._replace(params=params)
-
-
-def random_batch(agent, size=4):
-    sampling, random = agent.sampling, np.random.default_rng(0)
-    shape = size, sampling.context + sampling.length
-    seen = size, sampling.context + sampling.observed
-    observation = jax.tree.map(
-        lambda spec: jnp.array(random.uniform(1, 3, seen + spec.shape), spec.dtype), agent.specs.observation
-    )
-    actions = agent.specs.action.num_values
-    extras = Extras(jnp.full((*shape, actions), 1 / actions), jnp.full(shape, 7.0), jnp.zeros(shape, jnp.int8))
-    timestep = TimeStep(jnp.full(shape, MID), jnp.ones(shape), jnp.ones(shape), observation)
-    return Batch(Steps(timestep, jnp.zeros(shape, jnp.int32), extras), jnp.ones(size))
 
 
 class Scale(nn.Module):
@@ -49,11 +25,13 @@ class Scale(nn.Module):
 
 
 def test_the_gradient_is_halved_at_each_later_step_and_the_values_are_not():
-    model = LearnedModel(Network(Scale(), Scale(), Scale(), Scale(), Scale()), Support(1), 1.0, 1)
+    model = LearnedModel(Network(Scale(), Scale(), Scale(), Scale(), Scale()), None, Outcome(), 1.0, 1)
     params = model.network.init(KEY, jnp.ones((1, 1)), None)["params"]
 
+    targets = Targets(jnp.zeros((1, 3), int), jnp.zeros((1, 3)), None, None, None, None)
+
     def values(root):
-        return unroll(model, params, root, jnp.zeros((1, 3), int)).value[0, :, 0]
+        return model.unroll(params, KEY, root[:, None], targets).value[0, :, 0]
 
     assert values(jnp.full((1, 1), 3.0)).tolist() == [3, 3, 3, 3]
     assert jax.jacrev(values)(jnp.ones((1, 1))).ravel().tolist() == [1, 1, 0.5, 0.25]
@@ -66,8 +44,8 @@ def test_the_loss_weighs_the_root_one_and_later_steps_one_over_k():
     targets = Targets(
         jnp.zeros((2, 2), int), jnp.ones((2, 2)), jnp.ones((2, 3)), jnp.ones((2, 3, 3)) / 3, known, playing
     )
-    loss, metrics = jax.jit(
-        lambda key: muzero_loss(agent.init(key).params, agent.model, stack, targets, jnp.array([1.0, 3.0]), 0.25)
+    loss, (metrics, _) = jax.jit(
+        lambda key: Loss(0.25)(agent.init(key).params, agent.model, key, stack, targets, jnp.array([1.0, 3.0]))
     )(KEY)
     # New heads are uniform, so each term is the logarithm of its number of classes.
     policy, value, reward = (np.log(3) * (2 + 3) / 2, np.log(11) * (2 + 3 * 1.5) / 2, np.log(11) * (1 + 3 * 0.5) / 2)
@@ -141,9 +119,10 @@ def test_bfloat16_networks_keep_parameters_and_statistics_in_float32(observation
 
     def update(batch):
         state = agent.init(KEY)
-        root = agent.model.root(state.params, agent._stacks(batch.steps, jnp.zeros((4, 1), int)))
+        stack = jax.tree.map(lambda x: x[:, 0], agent._stacks(batch.steps, jnp.zeros((4, 1), int)))
+        root = agent.model.root(state.params, KEY, stack, None)
         state, info = agent.learn(state, KEY, agent.relabel(state, KEY, batch))
-        return root.embedding, (state.params, info.metrics, info.extras.policy, info.extras.value)
+        return root.embedding[0], (state.params, info.metrics, info.extras.policy, info.extras.value)
 
     embedding, precise = jax.eval_shape(update, random_batch(agent))
     assert (embedding.shape[1:], embedding.dtype) == (state_shape, jnp.bfloat16)

@@ -11,6 +11,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from planax.launch.storage import checkpoints
+from planax.launch.storage.replay_files import Segment, read_segment
 
 TINY_AGENT, COUNTING_ENV, COUNTING_POOL = (f"helpers.counting:{n}" for n in ("tiny", "CountingEnv", "CountingPool"))
 SMALL_LOOP = {"loop.envs": 4, "loop.warmup": 32, "loop.replay_ratio": 1, "loop.eval_episodes": 2}
@@ -79,9 +80,8 @@ def saved_replay(folder):
     """Each stored array, `[streams, ticks, ...]`."""
     parts = {}
     for segment in progress(folder)["replay"]["files"]:
-        with np.load(Path(folder, "replay", segment["file"])) as file:
-            for name in file:
-                parts.setdefault(name, []).append(file[name])
+        for name, array in read_segment(Path(folder, "replay"), Segment(**segment), []).items():
+            parts.setdefault(name, []).append(array)
     return {name: np.concatenate(arrays, axis=1) for name, arrays in parts.items()}
 
 

@@ -92,7 +92,7 @@ def test_a_dry_run_shows_settings_as_people_type_them_and_writes_nothing(capsys)
 
 @pytest.mark.parametrize(("agent", "preset"), [(a, p) for a, group in presets.PRESETS.items() for p in group])
 def test_every_preset_resolves_and_survives_the_run_folder(agent, preset):
-    env = next(name for name in ("catch", "atari/pong", "dmc/walker_walk") if name.startswith(preset.only_for))
+    env = preset.only_for or "catch"  # a name is looked at only when the environment is built
     config = new_config(agent, env, preset.name, None, 0, {})
     assert stored_config(config.to_json()).settings == config.settings
 

@@ -29,9 +29,9 @@ def run(out, env=CountingEnv, agent=tiny, steps=400, seed=0, **changes):
 
 def test_every_form_of_the_loop_stores_and_learns_the_same():
     run("fused")
-    run("host replay", replay_location="host")
+    run("host replay", replay_location="host", replay_prefetch=0)
     run("pool", CountingPool, loop_lag=0)
-    run("pool and host replay", CountingPool, loop_lag=0, replay_location="host")
+    run("pool and host replay", CountingPool, loop_lag=0, replay_location="host", replay_prefetch=0)
     for other in "host replay", "pool", "pool and host replay":
         runs.assert_same_run("fused", other)
         np.testing.assert_equal(runs.saved_replay(other), runs.saved_replay("fused"))

@@ -14,6 +14,7 @@ from planax.envs import FIRST, LAST, UsageError
 from planax.launch import load_policy, resume, train
 from planax.launch.config.run_config import stored_config
 from planax.launch.loop.clock import Clock
+from planax.launch.loop.machine import Machine
 from planax.launch.loop.plan import make_plan
 from planax.launch.session import Session
 from planax.launch.storage import checkpoints, replay_files
@@ -37,7 +38,9 @@ def restored_replay(folder):
     folder = RunFolder(folder)
     with contextlib.ExitStack() as cleanup:
         plan = make_plan(stored_config(folder.read_config()))
-        return Session(plan, folder, Clock(), cleanup).loop.state.replay
+        machine = Machine(plan, Clock())
+        cleanup.callback(machine.collector.close)
+        return Session(machine, [(plan.config, folder)]).loop.state.replay
 
 
 def test_a_run_killed_at_awkward_moments_equals_an_unbroken_one():

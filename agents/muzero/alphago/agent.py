@@ -12,9 +12,10 @@ from dm_env import TimeStep
 from ....envs.protocols import FIRST, LAST, LEGAL_ACTIONS, TO_PLAY
 from ....envs.revealed import Revealed
 from ....planning.matches import Memoryless, random_moves
+from ....planning.vmapped import least
 from ...protocols import Batch, LearnInfo, Mode, Steps
 from ...replay import Prioritised, Sampling
-from ..search import Position, Search
+from ..search import Decision, Position, Search
 from ..targets import episode_end, n_step_returns
 from .networks import Networks, Params
 from .settings import AlphaGoSettings
@@ -55,6 +56,8 @@ class AlphaGo:
     teacher: Teacher
     search: Search
 
+    offline_obstacle = "it learns from its own games. Give it recorded ones with --agent.games."
+
     @property
     def sampling(self) -> Sampling:
         lessons = Prioritised(lambda steps: steps.extras.stage[:, 0] != UNUSED, importance_exponent=0, floor=1e-6)
@@ -62,7 +65,7 @@ class AlphaGo:
 
     def stage(self, updates: jax.Array) -> jax.Array:
         first, second = self.settings.supervised_updates, self.settings.reinforce_updates
-        return jnp.sum(updates >= jnp.array([first, first + second]), dtype=jnp.int8)
+        return jnp.sum(least(updates) >= jnp.array([first, first + second]), dtype=jnp.int8)
 
     def init(self, key: jax.Array) -> AlphaGoState:
         params = self.networks.init(key)
@@ -85,19 +88,22 @@ class AlphaGo:
         lot = jnp.where(first, jax.random.randint(lot_key, first.shape, 0, 2**30), memory.lot)
         game, stage = Game(lot, jnp.where(first, 0, memory.moves + 1)), self.stage(params.updates)
         if mode == "eval":
-            action, teaches = self._search(params, key, observation), False
+            action, teaches = self._search(params, key, observation).action, False
         else:
             ways = self._imitate, self._meet_a_snapshot, self._stumble_once
             action, teaches = jax.lax.switch(stage, ways, params, key, game, observation)
         stage = jnp.where(teaches & (timestep.step_type != LAST), stage, UNUSED)
         return action, game, Lesson(stage, observation[TO_PLAY].astype(jnp.int8))
 
-    def _search(self, state: AlphaGoState, key: jax.Array, observation: Any) -> jax.Array:
+    def search_tree(self, params: AlphaGoState, key: jax.Array, memory: Game, timestep: TimeStep) -> Any:
+        return self._search(params, key, timestep.observation).tree
+
+    def _search(self, state: AlphaGoState, key: jax.Array, observation: Any) -> Decision:
         tree = self.networks.tree(self.settings.prior_temperature, self.settings.rollout_share)
         root_key, search_key = jax.random.split(key)
         root = tree.root(state.params, root_key, jax.vmap(self.simulator.state_of)(observation), observation)
         position = Position(state.params, root, tree.recurrent, observation[LEGAL_ACTIONS] == 0)
-        return self.search(search_key, position, state.updates, "eval").action
+        return self.search(search_key, position, state.updates, "eval")
 
     def _imitate(self, state: AlphaGoState, key: jax.Array, game: Game, observation: Any) -> tuple[Any, Any]:
         """The teacher plays. Where its record stops short, random moves end the game."""
