@@ -1,7 +1,7 @@
 """The accelerator targets of whole agents.
 
 python benchmarks/whole_agents.py connect-four                      # AlphaZero for 8 minutes, then against MCTS
-python benchmarks/whole_agents.py efficientzero efficientzero_v2    # minutes for an Atari100k game, from the steady rate
+python benchmarks/whole_agents.py efficientzero efficientzero_v2    # minutes for an Atari100k game
 python benchmarks/whole_agents.py pong                              # EfficientZero V2 on Pong, to its end
 python benchmarks/whole_agents.py seeds                             # 8 seeds of DreamerV3 1m beside one
 """

@@ -103,6 +103,17 @@ class Specs:
     turns_alternate: bool = True
     simulator: Env | None = dataclasses.field(default=None, compare=False, repr=False)  # an `Env` itself, not a pool
 
+    @property
+    def has_two_players(self) -> bool:
+        return lookup(self.observation, TO_PLAY) is not None
+
+    @property
+    def allows_matches(self) -> bool:
+        """Whether this is a game of two players that shows its legal moves and can be simulated."""
+        return (
+            self.has_two_players and self.simulator is not None and lookup(self.observation, LEGAL_ACTIONS) is not None
+        )
+
     @classmethod
     def of(cls, env: Env | Pool) -> "Specs":
         optional = ("action_repeat", "turns_alternate")

@@ -1,7 +1,6 @@
 """Compares two search budgets on Catch, two seeds each. Run again, it trains only what is missing."""
 
-from planax.launch.reports import report
-from planax.launch.sweeps import sweep
+from planax.launch import report, sweep
 
 if __name__ == "__main__":
     runs = sweep("classic", "gumbel_muzero", tasks=["catch"], seeds=[0, 1], vary={"agent.simulations": [2, 8]})

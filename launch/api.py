@@ -51,7 +51,7 @@ def train(
     """
     config = new_config(agent, env, preset, steps, seed, overrides or {})
     return _start(
-        [(config, RunFolder(_new_folder_name(config, f"seed{seed}") if out is None else out))], quiet, profile
+        [(config, RunFolder(_new_folder_name(config, f"seed{config.seed}") if out is None else out))], quiet, profile
     )[0]
 
 

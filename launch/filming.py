@@ -19,6 +19,7 @@ from .policy import Policy
 
 MAX_FRAMES = 5000
 SMALLEST_SIDE = 160
+MOST_PLANES_OF_STONES = 17  # Go has the most
 FORMATS = (".gif", ".webp")
 SIDES = np.array([[230, 80, 60], [60, 130, 230], [240, 200, 60]])  # the colours of a board's first planes
 
@@ -64,8 +65,11 @@ def _as_picture(policy: Policy) -> Callable[[Any], np.ndarray]:
         array = np.atleast_3d(senses(observation)[pictures[0]])
         if array.dtype == np.uint8 and array.shape[-1] in (1, 3):
             return np.broadcast_to(array, (*array.shape[:2], 3))
-        players = isinstance(observation, dict) and "to_play" in observation
-        planes = np.roll(array[..., :2], observation["to_play"], -1) if players else array  # each side keeps its colour
+        planes = array
+        if policy.specs.has_two_players:
+            if array.shape[-1] > MOST_PLANES_OF_STONES:
+                raise UsageError("only games with one kind of piece can be filmed. `planax play` draws chess.")
+            planes = np.roll(array[..., :2], observation["to_play"], -1)  # each side keeps its colour
         return np.clip(planes.astype(np.float32) @ np.resize(SIDES, (planes.shape[-1], 3)), 0, 255).astype(np.uint8)
 
     return draw

@@ -12,7 +12,7 @@ import numpy as np
 from ..agents.players import AgentPlayer
 from ..agents.protocols import HasPlayers
 from ..envs.errors import UsageError, unknown
-from ..envs.protocols import LEGAL_ACTIONS, TO_PLAY, Specs, is_env, lookup
+from ..envs.protocols import Specs, is_env
 from ..envs.revealed import Revealed
 from ..planning.matches import Player, Record, mcts_player, play_match, random_player
 from .policy import Policy
@@ -25,8 +25,8 @@ MAX_PAIRS = 256  # played at once
 FIXED_OPENING = 2  # random moves, against an opponent who would always play the same game
 
 
-def has_two_players(specs: Specs) -> bool:
-    return all(lookup(specs.observation, key) is not None for key in (TO_PLAY, LEGAL_ACTIONS))
+def allows_matches(env: Any) -> bool:
+    return is_env(env) and Specs.of(env).allows_matches
 
 
 def play_matches(
@@ -38,7 +38,7 @@ def play_matches(
     seed: int,
     load: Callable[[str], Policy],
 ) -> dict[str, Record]:
-    if not (is_env(env) and has_two_players(policy.specs)):
+    if not allows_matches(env):
         raise UsageError("matches need a game of two players on the device, such as pgx/connect_four.")
     opponents = [each for name in against for each in _opponents(name, policy, env, load)]
     pairs = -(-games // 2)

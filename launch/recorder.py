@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from ..envs.protocols import TO_PLAY, lookup
 from .display import Display
 from .loop import hosts
 from .loop.evaluation import Evaluator
@@ -68,7 +67,7 @@ class Recorder:
         self._session, self.run, self._logs, self._tools = session, run, logs, tools
         self._agent, settings, budget = session.plan.stages.agent, run.config.loop, run.config.steps
         steps, fifth, never = run.board.agent_steps, max(1, -(-budget // 5)), 2**62
-        two_players = lookup(session.plan.specs.observation, TO_PLAY) is not None
+        two_players = session.plan.specs.allows_matches
         self._jobs = [
             Job(self.log, settings.log_every or int(np.clip(budget // 50, 1, 50_000)), steps, True),
             Job(self._film, settings.video_every or fifth, steps, True),

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ..agents.players import AgentPlayer
@@ -17,7 +18,7 @@ def play(policy: Policy, env: Any, second: bool, seed: int) -> None:
     """One game. `quit`, or the end of the input, leaves it."""
     text, game, player = BoardText(env), Revealed(env), AgentPlayer(policy.agent)
     key, step, move = jax.random.key(np.uint32(seed)), jax.jit(game.step), jax.jit(player.move)
-    (state, timestep), memory, result = start(game, key), player.init_memory(np.zeros(1, np.int32)), 0.0
+    (state, timestep), memory, result = start(game, key), player.init_memory(jnp.arange(1)), 0.0
     print(f"You are {text.sides[second]}.")
     while timestep.step_type != LAST:
         key, move_key, step_key = jax.random.split(key, 3)
@@ -27,7 +28,7 @@ def play(policy: Policy, env: Any, second: bool, seed: int) -> None:
             print(text.draw(timestep.observation))
             if (chosen := _ask(moves)) is None:
                 return
-            action = np.array([chosen], np.int32)
+            action = jnp.array([chosen])
         else:
             print("The agent plays", next(name for name, number in moves.items() if number == action[0]))
         memory = player.remember(memory, action)

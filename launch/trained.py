@@ -100,10 +100,12 @@ def match(
 
 
 def is_a_game(directory: Location) -> bool:
-    """Whether the run's environment shows two players and their legal moves."""
-    return {"to_play", "legal_actions"} <= set(
-        RunFolder(directory).read_config()["specs"]["observation"].get("entries", ())
-    )
+    """Whether the run's environment allows matches."""
+    config = _config(directory, {})
+
+    from .matches import allows_matches
+
+    return allows_matches(config.env.build(config.settings["env"]))
 
 
 def play(directory: Location, *, second: bool = False, seed: int = 0, **options: Any) -> None:

@@ -32,7 +32,7 @@ class Player(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Memoryless:
-    """A player given by `choose(params, key, states, observations) -> actions`."""
+    """A player given by `choose(params, key, states, time steps) -> actions`."""
 
     choose: Callable[[Any, jax.Array, Any, Any], jax.Array]
 
@@ -40,7 +40,7 @@ class Memoryless:
         return None
 
     def move(self, params: Any, key: jax.Array, memory: Any, state: Any, timestep: TimeStep) -> tuple[jax.Array, Any]:
-        return self.choose(params, key, state, timestep.observation), memory
+        return self.choose(params, key, state, timestep), memory
 
     def remember(self, memory: Any, action: jax.Array) -> Any:
         return memory
@@ -51,11 +51,11 @@ def random_moves(key: jax.Array, observation: Any) -> jax.Array:
 
 
 def random_player() -> Memoryless:
-    return Memoryless(lambda params, key, state, observation: random_moves(key, observation))
+    return Memoryless(lambda params, key, state, timestep: random_moves(key, timestep.observation))
 
 
 def mcts_player(env: Env, rollouts: int) -> Memoryless:
-    return Memoryless(lambda params, key, state, observation: rollout_mcts(env, key, state, observation, rollouts))
+    return Memoryless(lambda params, key, state, timestep: rollout_mcts(env, key, state, timestep, rollouts))
 
 
 class _Games(NamedTuple):
@@ -63,7 +63,6 @@ class _Games(NamedTuple):
     state: Any
     timestep: TimeStep
     memories: tuple[Any, ...]
-    playing: jax.Array
     result: jax.Array
 
 
@@ -78,24 +77,26 @@ def play_match(
 
     def play(colour: jax.Array, games: _Games) -> _Games:
         opening_key, step_key, *keys = jax.random.split(jax.random.fold_in(key, games.moves), 4)
-        ours = games.timestep.observation[TO_PLAY] == colour
+        ours, playing = games.timestep.observation[TO_PLAY] == colour, games.timestep.step_type != LAST
         action, memories = random_moves(opening_key, games.timestep.observation), []
         for index, (player, to_move) in enumerate(zip(players, (ours, ~ours), strict=True)):
             move = functools.partial(player.move, params[index], keys[index], games.memories[index], games.state)
-            needed = to_move & games.playing & (games.moves >= opening)
+            needed = to_move & playing & (games.moves >= opening)
             action, memory = _move_where(needed, move, games.timestep, action)
             memories.append(memory)
         state, timestep = jax.vmap(env.step)(games.state, jax.random.split(step_key, pairs), action)
         memories = tuple(player.remember(memory, action) for player, memory in zip(players, memories, strict=True))
-        result = games.result + jnp.where(games.playing, jnp.where(ours, 1, -1) * timestep.reward, 0)
-        playing = games.playing & (timestep.step_type != LAST)
-        return _Games(games.moves + 1, state, standardise(timestep), memories, playing, result)
+        result = games.result + jnp.where(playing, jnp.where(ours, 1, -1) * timestep.reward, 0)
+        timestep = standardise(timestep._replace(step_type=jnp.where(playing, timestep.step_type, LAST)))
+        return _Games(games.moves + 1, state, timestep, memories, result)
 
     def with_colour(colour: jax.Array) -> jax.Array:
         state, timestep = jax.vmap(functools.partial(start, env))(jax.random.split(start_key, pairs))
         memories = tuple(player.init_memory(jnp.arange(pairs)) for player in players)
-        games = _Games(jnp.int32(0), state, timestep, memories, jnp.ones(pairs, bool), jnp.zeros(pairs))
-        return jax.lax.while_loop(lambda games: games.playing.any(), functools.partial(play, colour), games).result
+        games = _Games(jnp.int32(0), state, timestep, memories, jnp.zeros(pairs))
+        return jax.lax.while_loop(
+            lambda at: (at.timestep.step_type != LAST).any(), functools.partial(play, colour), games
+        ).result
 
     return jax.lax.map(with_colour, jnp.arange(2))
 

@@ -4,13 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imageio.v3 as imageio
 import jax
 import pytest
 
 from helpers import runs
 from helpers.fake_runs import write_run
 from planax import launch
-from planax.launch import sweeps
 from planax.launch.config.run_config import new_config
 from planax.launch.loop.plan import make_plan
 
@@ -70,10 +70,26 @@ def test_the_sweep_example_finds_its_finished_runs_and_reports_them(monkeypatch,
         folder = f"runs/classic/gumbel_muzero,agent.simulations={simulations}/catch/seed{seed}"
         overrides = {"agent.simulations": simulations}
         write_run(folder, "catch", score, agent="gumbel_muzero", seed=seed, steps=32_000, overrides=overrides)
-    monkeypatch.setattr(sweeps, "sweep", functools.partial(sweeps.sweep, dry_run=True))
+    monkeypatch.setattr(launch, "sweep", functools.partial(launch.sweep, dry_run=True))
     runpy.run_path(str(EXAMPLES / "sweep_and_report.py"), run_name="__main__")
     printed = capsys.readouterr()
     assert "0 of 4 to run" in printed.err and printed.out.splitlines() == [
         "gumbel_muzero (agent.simulations=2): IQM 25% [0, 50]",
         "gumbel_muzero (agent.simulations=8): IQM 100% [100, 100]",
     ]
+
+
+def test_a_trained_agent_is_filmed_drawn_exported_and_learned_from(monkeypatch, capsys):
+    train, summaries = launch.train, []
+
+    def shortened(agent, env, overrides=None):
+        offline = overrides and overrides | {"loop.final_updates": 3}
+        settings = (offline or {}) | runs.SMALL_MUZERO | {"loop.eval_episodes": 0, "agent.batch_rounds": False}
+        summaries.append(train(agent, env, steps=None if offline else 200, out=str(len(summaries)), overrides=settings))
+        return summaries[-1]
+
+    monkeypatch.setattr(launch, "train", shortened)
+    runpy.run_path(str(EXAMPLES / "after_training.py"), run_name="__main__")
+    own, exported, _ = (line.split()[1] for line in capsys.readouterr().out.splitlines())
+    assert own == exported and (summaries[1].agent_steps, summaries[1].updates) == (0, 3)
+    assert len(imageio.imread("0/episode.gif", index=None)) == 10 and imageio.imread("0/tree.png").std() > 0

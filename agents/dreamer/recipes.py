@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from ...envs.errors import UsageError
-from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Specs, lookup
+from ...envs.protocols import LEGAL_ACTIONS, Specs, lookup
 from ..networks.actions import Actions, DiscreteActions, action_space
 from ..networks.inputs import senses
 from ..networks.precision import compute_dtype
@@ -161,7 +161,7 @@ def _early_agent(
 
 def _inputs(specs: Specs, cnn: PoolingEncoder | StridedEncoder) -> dict[str, Any]:
     """The observation's specs. Refuses an environment that the model cannot take."""
-    if lookup(specs.observation, TO_PLAY) is not None:
+    if specs.has_two_players:
         raise UsageError("this agent does not play two-player games. Try gumbel_muzero.")
     inputs = senses(specs.observation)
     sizes = {spec.shape[:2] for spec in split_specs(inputs)[0].values()}

@@ -5,7 +5,7 @@ import optax
 import rlax
 
 from ...envs.errors import UsageError
-from ...envs.protocols import TO_PLAY, Specs, lookup
+from ...envs.protocols import Specs
 from ..networks.actions import DiscreteActions, action_space
 from ..networks.inputs import senses
 from ..networks.precision import compute_dtype
@@ -47,7 +47,7 @@ def _one_players_actions(specs: Specs) -> DiscreteActions:
     actions = action_space(specs.action)
     if not isinstance(actions, DiscreteActions):
         raise UsageError("this agent needs discrete actions, as in cartpole; these are continuous. Try dreamer_v3.")
-    if lookup(specs.observation, TO_PLAY) is not None:
+    if specs.has_two_players:
         raise UsageError("this agent plays alone, and the game has two players. Try alphazero or gumbel_muzero.")
     return actions
 

@@ -22,7 +22,7 @@ from .model import Model, at_every_step
 from .returns import Lookahead, NStep, Returns
 from .search import Decision, Position, Search
 from .settings import FamilySettings
-from .succession import Periodic, Succession
+from .succession import ActingParams, Periodic, Succession
 from .targets import Extras, make_targets
 
 
@@ -30,11 +30,6 @@ class MuZeroState(NamedTuple):
     params: Any
     target_params: Any
     optimizer: Any
-    updates: jax.Array
-
-
-class ActingParams(NamedTuple):
-    params: Any
     updates: jax.Array
 
 
@@ -58,8 +53,6 @@ class MuZero:
     extra_losses: tuple[ExtraLoss, ...] = ()
     augment: Callable[[jax.Array, Stack], Stack] = unchanged
     succession: Succession = dataclasses.field(default_factory=Periodic)
-
-    with_clock = ActingParams
 
     @property
     def simulator(self) -> Env | None:
@@ -128,7 +121,7 @@ class MuZero:
             return at_every_step(lambda x: self.model.value(state.target_params, key, x), self._stacks(steps, times))
 
         ahead = self._lookahead(steps, self.settings.unroll + 1, self.bootstrap, target_value)
-        values = self.returns(ahead._replace(updates=state.updates))
+        values = self.returns(dataclasses.replace(ahead, updates=state.updates))
         return Batch(steps, batch.weights, Labels(values, jnp.arange(size) < count))
 
     def learn(self, state: MuZeroState, key: jax.Array, batch: Batch) -> tuple[MuZeroState, LearnInfo]:
@@ -168,7 +161,7 @@ class MuZero:
         chosen = jax.tree.map(lambda x: x[:count], steps)
         unrolled = slice(self.history.context, self.history.context + depth)
         fresh = at_every_step(
-            lambda *seen: self._decide(self.acting_params(state), key, *seen, None, "train")[1:3],
+            lambda stack, seen: self._decide(self.acting_params(state), key, stack, seen, None, "train")[1:3],
             self._stacks(chosen, _first_times(count, depth)),
             jax.tree.map(lambda x: x[:, unrolled], chosen.timestep.observation),
         )

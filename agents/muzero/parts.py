@@ -6,7 +6,7 @@ from typing import Any
 import optax
 
 from ...envs.errors import UsageError
-from ...envs.protocols import TO_PLAY, Specs, lookup
+from ...envs.protocols import Specs
 from ...envs.revealed import Revealed
 from ...planning.search.qtransforms import QTransform, qtransform_by_tree_min_max
 from ..networks.actions import DiscreteActions, action_space
@@ -31,10 +31,6 @@ from .support import Outcome, Scalar, Support
 from .true_model import Judge, TrueModel
 
 CONTINUOUS_SAMPLES = 16
-
-
-def has_two_players(specs: Specs) -> bool:
-    return lookup(specs.observation, TO_PLAY) is not None
 
 
 def all_actions(specs: Specs, instead: str = "sampled_muzero") -> Categorical:
@@ -92,12 +88,12 @@ def representation(specs: Specs, settings: Any, policy: Policy) -> Representatio
 
 def learned_model(specs: Specs, settings: FamilySettings, policy: Policy | None = None) -> LearnedModel:
     """Residual networks sized by `settings`. By default every discrete action is searched."""
-    policy, support = policy or all_actions(specs), scalar(settings)
+    policy, support, hidden = policy or all_actions(specs), scalar(settings), settings.head_width
     if not specs.turns_alternate:
         raise UsageError("a learned model needs players who move in turn, as in pgx/connect_four. Try alphazero.")
-    heads = (Head(settings.head_width, size) for size in (policy.outputs, support.size, support.size))
+    heads = Head(hidden, policy.outputs), Head(hidden, support.size), Head(hidden, support.size)
     network = Network(representation(specs, settings, policy), Dynamics(policy.actions, settings.blocks), *heads)
-    return LearnedModel(network, policy, support, settings.discount, 1 + has_two_players(specs))
+    return LearnedModel(network, policy, support, settings.discount, 1 + specs.has_two_players)
 
 
 def with_value_prefix(model: LearnedModel, width: int, horizon: int | None) -> LearnedModel:

@@ -1,6 +1,7 @@
 """The published algorithms, each a choice of parts for `MuZero`."""
 
 import dataclasses
+from typing import Any
 
 from ...envs.errors import UsageError
 from ...envs.protocols import Specs
@@ -116,11 +117,11 @@ def alphazero(specs: Specs, settings: AlphaZeroSettings = AlphaZeroSettings()) -
 
 def alphago_zero(specs: Specs, settings: AlphaGoZeroSettings = AlphaGoZeroSettings()) -> MuZero:
     """AlphaGo Zero (Silver et al. 2017): AlphaZero with the board's symmetries, where only a winner gets to act."""
-    agent, model = alphazero(specs, settings), parts.true_model(specs, settings)
-    if not parts.has_two_players(specs):
-        raise UsageError("gating needs two players, as in pgx/connect_four. Try alphazero.")
+    agent: Any = alphazero(specs, settings)
+    if not specs.allows_matches:
+        raise UsageError("gating needs two players and their legal moves, as in pgx/connect_four. Try alphazero.")
     return dataclasses.replace(
         agent,
-        model=dataclasses.replace(model, symmetries=getattr(specs.simulator, "symmetries", None)),
+        model=dataclasses.replace(agent.model, symmetries=getattr(specs.simulator, "symmetries", None)),
         succession=Gated(settings.gate_updates, settings.gate_games, settings.gate_threshold, settings.gate_opening),
     )

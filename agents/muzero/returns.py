@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,8 @@ from ..protocols import Steps
 from .targets import bootstrap_times, n_step_returns
 
 
-class Lookahead(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Lookahead:
     """What value targets are made from, for the first `count` steps of each window."""
 
     windows: Steps

@@ -51,7 +51,7 @@ class ValuePrefix(StepRewards):
     @nn.compact
     def __call__(self, memory: Prefix, state: jax.Array) -> tuple[Prefix, jax.Array]:
         goes_on = memory.steps % self.horizon > 0
-        lstm = tuple(jnp.where(goes_on[:, None], x, 0) for x in memory.lstm)
+        lstm = jax.tree.map(lambda x: jnp.where(goes_on[:, None], x, 0), memory.lstm)
         lstm, output = nn.OptimizedLSTMCell(self.width, dtype=state.dtype)(lstm, flatten_planes(state))
         memory = Prefix(lstm, jnp.where(goes_on, memory.total, 0), memory.steps + 1)
         return memory, nn.relu(nn.LayerNorm(dtype=state.dtype)(output))

@@ -67,6 +67,7 @@ class Puct:
             position.invalid_actions,
             qtransform=self.qtransform,
             pb_c_init=self.exploration,
+            valid_noise=True,
             dirichlet_alpha=self.dirichlet_alpha,
             dirichlet_fraction=self.dirichlet_fraction if mode == "train" else 0.0,
             temperature=temperature if mode == "train" else 0.0,

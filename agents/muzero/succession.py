@@ -1,7 +1,7 @@
 """The parts that decide when the learner's network replaces the kept one, and which of the two acts."""
 
 import dataclasses
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,11 @@ import optax
 from ...planning.matches import play_match
 from ...planning.vmapped import least
 from ..players import AgentPlayer
+
+
+class ActingParams(NamedTuple):
+    params: Any
+    updates: jax.Array
 
 
 class Succession(Protocol):
@@ -58,10 +63,9 @@ class Gated:
         self, agent: Any, key: jax.Array, params: Any, kept: Any, updates: jax.Array
     ) -> tuple[Any, dict[str, jax.Array]]:
         def contest() -> jax.Array:
-            player, both = AgentPlayer(agent), (agent.with_clock(params, updates), agent.with_clock(kept, updates))
-            return self.passes(
-                play_match(agent.simulator, (player, player), both, key, -(-self.games // 2), self.opening)
-            )
+            both = ActingParams(params, updates), ActingParams(kept, updates)
+            players = AgentPlayer(agent), AgentPlayer(agent)
+            return self.passes(play_match(agent.simulator, players, both, key, -(-self.games // 2), self.opening))
 
         passed = jax.lax.cond(least(updates) % self.period == 0, contest, lambda: jnp.bool_(False))
         # The logs average over updates, which turns this into the share of matches that were won.

@@ -7,8 +7,9 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from dm_env import TimeStep
 
-from ...envs.protocols import Symmetries
+from ...envs.protocols import MID, Symmetries
 from ...envs.revealed import Revealed
 from ...planning.search.rollouts import GameTree
 from ..networks.inputs import senses
@@ -55,7 +56,8 @@ class TrueModel:
         return self.support.mean(self.judge(params, key, stack)[1])
 
     def root(self, params: Any, key: jax.Array, stack: Stack, observation: Any) -> Any:
-        return self._tree.root(params, key, jax.vmap(self.simulator.state_of)(observation), observation)
+        timestep = TimeStep(jnp.full(len(stack.actions), MID), None, None, observation)  # a search at LAST is ignored
+        return self._tree.root(params, key, jax.vmap(self.simulator.state_of)(observation), timestep)
 
     @property
     def recurrent(self) -> Any:
@@ -84,8 +86,8 @@ class TrueModel:
 
     @property
     def _tree(self) -> GameTree:
-        def evaluate(params: Any, key: jax.Array, state: Any, observation: Any) -> tuple[jax.Array, jax.Array]:
-            logits, value = self.judge(params, key, as_stack(observation))
+        def evaluate(params: Any, key: jax.Array, state: Any, timestep: TimeStep) -> tuple[jax.Array, jax.Array]:
+            logits, value = self.judge(params, key, as_stack(timestep.observation))
             return logits, self.support.mean(value)
 
         return GameTree(self.simulator.env, evaluate, self.discount)

@@ -6,6 +6,7 @@ from typing import Any
 from ...envs.errors import UsageError
 from .. import api, listing
 from ..cluster import join_hosts
+from ..config.files import read_settings
 from ..config.overrides import convert
 from ..config.run_config import new_config
 
@@ -16,6 +17,7 @@ def train(
     env: str,
     /,
     preset: str | None = None,
+    settings: str | None = None,
     steps: str | None = None,
     seed: str | None = None,
     seeds: tuple[str, ...] = (),
@@ -36,6 +38,7 @@ def train(
         agent: a name from `planax list`, or module:function.
         env: a name from `planax list`, or module:function.
         preset: a named group of settings. Default: the one made for this agent and environment.
+        settings: a TOML, JSON or YAML file of settings, which flags override.
         steps: agent steps over all environments. Default: the preset's.
         seed: decides everything random. Default: 0.
         seeds: several, trained in one compiled program. Each gets a folder inside --out.
@@ -52,10 +55,13 @@ def train(
     """
     if seeds and seed is not None:
         raise UsageError("give --seed or --seeds, not both.")
-    overrides = _with(overrides, {"replay.data": data, "loop.final_updates": updates, "loop.devices": devices})
-    config = new_config(agent, env, preset, steps, seed or 0, overrides)
-    several = convert("seeds", " ".join(seeds), tuple[int, ...])
+    # Before a user's module is imported: once it has used JAX, hosts can no longer be joined.
     _join(coordinator, num_processes, process_id, cluster, has_folder=out is not None or dry_run)
+    filed = {} if settings is None else read_settings(settings)
+    flags = {"replay.data": data, "loop.final_updates": updates, "loop.devices": devices}
+    overrides, preset = filed.get("overrides", {}) | _with(overrides, flags), preset or filed.get("preset")
+    config = new_config(agent, env, preset, steps or filed.get("steps"), seed or filed.get("seed", 0), overrides)
+    several = convert("seeds", " ".join(seeds), tuple[int, ...])
     if dry_run:
         return listing.print_plan(config, len(several) or 1)
     options: dict[str, Any] = {

@@ -4,7 +4,7 @@ from . import muzero_papers as papers
 from .muzero import TWO_PLAYER_GAMES
 from .preset import Preset
 
-_TWO_PLAYERS = tuple(f"pgx/{game}" for game in (*TWO_PLAYER_GAMES, "backgammon", "leduc_holdem"))
+_TWO_PLAYERS = tuple(f"pgx/{game}" for game in TWO_PLAYER_GAMES)
 _OUTCOME = {"agent.discount": 1.0, "agent.support": None, "agent.temperatures": (1.0,), "agent.temperature_updates": ()}
 
 TIC_TAC_TOE = Preset(
@@ -43,6 +43,12 @@ BOARD = Preset(
     default_for=_TWO_PLAYERS,
 )
 CONNECT_FOUR = BOARD.but({"agent.td_steps": 42}, name="connect_four", default_for=("pgx/connect_four",))
+STAKES = BOARD.but(
+    {"agent.support": 4},
+    name="stakes",
+    summary="For games that pay more than 1. In poker, search sees the hidden cards. Nobody has run it.",
+    default_for=("pgx/backgammon", "pgx/kuhn_poker", "pgx/leduc_holdem"),
+)
 GENERAL = Preset(
     "general",
     "A small network for one player. Nobody has run it as it stands.",
@@ -69,10 +75,11 @@ ALPHAGO = Preset(
 _SMALL_ALPHAGO = {"agent.network": "mlp", "agent.batch_size": 128, "loop.envs": 64, "loop.replay_ratio": 4.0}
 
 PRESETS = {
-    "alphazero": (TIC_TAC_TOE, CONNECT_FOUR, BOARD, GENERAL, *papers.ALPHAZERO),
+    "alphazero": (TIC_TAC_TOE, CONNECT_FOUR, STAKES, BOARD, GENERAL, *papers.ALPHAZERO),
     "alphago_zero": (
         TIC_TAC_TOE.but({"agent.gate_updates": 500, "agent.gate_games": 200}),
         CONNECT_FOUR,
+        STAKES,
         BOARD.but({}, default_for=("",)),
         papers.ALPHAGO_ZERO,
     ),

@@ -75,8 +75,9 @@ class Logs:
 
     def _plot(self, agent_steps: int, values: dict[str, float]) -> None:
         place = agent_steps or int(values.get("updates", self._config.loop.final_updates))  # a data set has no steps
-        for name, value in values.items() if self._events is not None else ():
-            self._events.add_scalar(name, value, place)
+        if self._events is not None:
+            for name, value in values.items():
+                self._events.add_scalar(name, value, place)
         if self._wandb is not None:
             self._wandb.log(self._steps(agent_steps) | values)
 

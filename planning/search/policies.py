@@ -36,6 +36,7 @@ def muzero_policy(
     pb_c_base: Any = 19652,
     temperature: Any = 1.0,
     engine: Engine = "auto",
+    valid_noise: bool = False,
 ) -> Any:
     """MuZero's PUCT search (Schrittwieser et al. 2020): a replacement for `mctx.muzero_policy`.
 
@@ -55,16 +56,19 @@ def muzero_policy(
         pb_c_base: c₂ of the PUCT formula.
         temperature: the action is drawn in proportion to visits^(1 / temperature).
         engine: `"mctx"`, `"loop_free"`, or `"auto"` for the faster one on this backend.
+        valid_noise: mix the noise among the valid actions, as the papers do. mctx mixes among all and masks
+            afterwards, which leaves almost none where few are valid.
 
     Returns:
         An `mctx.PolicyOutput`: the `[B]` action, the `[B, A]` visit distribution and the search tree.
     """
     action_key, noise_key, search_key = jax.random.split(rng_key, 3)
     root = engines.in_float32(root)
-    prior = jax.nn.softmax(root.prior_logits)
+    among = invalid_actions if valid_noise else None
+    prior = jax.nn.softmax(mask_logits(root.prior_logits, among))
     if not (isinstance(dirichlet_fraction, int | float) and dirichlet_fraction == 0):
-        alpha = jnp.full(prior.shape[-1:], dirichlet_alpha, float)
-        noise = jax.random.dirichlet(noise_key, alpha, prior.shape[:1])
+        # A Dirichlet is the softmax of log-gammas.
+        noise = jax.nn.softmax(mask_logits(jax.random.loggamma(noise_key, dirichlet_alpha, prior.shape), among))
         prior = (1 - dirichlet_fraction) * prior + dirichlet_fraction * noise
     root = root.replace(prior_logits=mask_logits(_safe_log(prior), invalid_actions))
 

@@ -16,13 +16,14 @@ from .loop_free import Problem, Rules
 from .qtransforms import IMPOSSIBLE
 from .types import RecurrentFnOutput, RootFnOutput
 
-Evaluate = Callable[[Any, jax.Array, Any, Any], tuple[jax.Array, jax.Array]]
-"""`(params, key, states, observations) -> ([B, A] logits, [B] values for the player to move)`."""
+Evaluate = Callable[[Any, jax.Array, Any, TimeStep], tuple[jax.Array, jax.Array]]
+"""`(params, key, states, time steps) -> ([B, A] logits, [B] values for the player to move)`."""
 
 
 def only_legal(logits: jax.Array, observation: Any) -> jax.Array:
+    """Where no action is legal, as at the end of some games, the logits stay as they are."""
     legal = lookup(observation, LEGAL_ACTIONS)
-    return logits if legal is None else jnp.where(legal, logits, IMPOSSIBLE)
+    return logits if legal is None else jnp.where((legal == 0) & legal.any(-1, keepdims=True), IMPOSSIBLE, logits)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,23 +37,26 @@ class GameTree:
     evaluate: Evaluate
     discount: float = 1.0
 
-    def root(self, params: Any, key: jax.Array, state: Any, observation: Any) -> Any:
-        logits, value = self.evaluate(params, key, state, observation)
-        embedding = state, lookup(observation, TO_PLAY), jnp.zeros(len(value), bool)
-        return RootFnOutput(prior_logits=only_legal(logits, observation), value=value, embedding=embedding)
+    def root(self, params: Any, key: jax.Array, state: Any, timestep: TimeStep) -> Any:
+        logits, value = self.evaluate(params, key, state, timestep)
+        embedding = state, lookup(timestep.observation, TO_PLAY), timestep.step_type == LAST
+        return RootFnOutput(prior_logits=only_legal(logits, timestep.observation), value=value, embedding=embedding)
 
     def recurrent(self, params: Any, key: jax.Array, action: jax.Array, embedding: Any) -> tuple[Any, Any]:
         (state, mover, ended), (step_key, leaf_key) = embedding, jax.random.split(key)
         state, timestep, discount = advance(self.env, step_key, state, mover, action, self.discount)
-        logits, value = self.evaluate(params, leaf_key, state, timestep.observation)
+        # What an environment does after LAST is undefined.
+        leaf = self.root(
+            params, leaf_key, state, timestep._replace(step_type=jnp.where(ended, LAST, timestep.step_type))
+        )
         over = ended | (timestep.discount == 0)
         step = RecurrentFnOutput(
             reward=jnp.where(ended, 0, timestep.reward),
             discount=jnp.where(over, 0, discount),
-            prior_logits=only_legal(logits, timestep.observation),
-            value=jnp.where(over, 0, value),
+            prior_logits=leaf.prior_logits,
+            value=jnp.where(over, 0, leaf.value),
         )
-        return step, (state, lookup(timestep.observation, TO_PLAY), over)
+        return step, leaf.embedding
 
 
 def advance(
@@ -64,7 +68,7 @@ def advance(
     return state, timestep, jnp.where(same_player, discount, -discount) * timestep.discount
 
 
-def play_out(env: Env, policy: Callable[[Any], jax.Array], key: jax.Array, state: Any, observation: Any) -> jax.Array:
+def play_out(env: Env, policy: Callable[[Any], jax.Array], key: jax.Array, state: Any, timestep: TimeStep) -> jax.Array:
     """The `[B]` returns, for the player to move, of sampling from `policy(observations)` to each episode's end."""
 
     def turn(observation: Any) -> tuple[jax.Array, Any]:
@@ -74,11 +78,13 @@ def play_out(env: Env, policy: Callable[[Any], jax.Array], key: jax.Array, state
         key, state, (logits, mover), total, weight = carry
         key, action_key, step_key = jax.random.split(key, 3)
         state, timestep, sign = advance(env, step_key, state, mover, jax.random.categorical(action_key, logits), 1.0)
-        following = jnp.where(timestep.step_type == LAST, 0, weight * sign)
-        return key, state, turn(timestep.observation), total + weight * timestep.reward, following
+        total += jnp.where(weight == 0, 0, weight * timestep.reward)
+        weight = jnp.where((weight == 0) | (timestep.step_type == LAST), 0, weight * sign)
+        return key, state, turn(timestep.observation), total, weight
 
-    ones = jnp.ones(len(jax.tree.leaves(observation)[0]))
-    return jax.lax.while_loop(lambda carry: carry[-1].any(), move, (key, state, turn(observation), 0 * ones, ones))[3]
+    playing = (timestep.step_type != LAST).astype(jnp.float32)
+    start = key, state, turn(timestep.observation), jnp.zeros_like(playing), playing
+    return jax.lax.while_loop(lambda carry: carry[-1].any(), move, start)[3]
 
 
 def uct_action_selection(key: jax.Array, tree: Any, node: jax.Array, depth: Any, *, exploration: float) -> jax.Array:
@@ -90,18 +96,18 @@ def uct_action_selection(key: jax.Array, tree: Any, node: jax.Array, depth: Any,
 
 
 def rollout_mcts(
-    env: Env, key: jax.Array, state: Any, observation: Any, rollouts: int, exploration: float = math.sqrt(2)
+    env: Env, key: jax.Array, state: Any, timestep: TimeStep, rollouts: int, exploration: float = math.sqrt(2)
 ) -> jax.Array:
     """The `[B]` most visited actions of UCT with one random rollout from each new leaf. Returns lie in [−1, 1]."""
 
     def uniform(observation: Any) -> jax.Array:
         return jnp.zeros(observation[LEGAL_ACTIONS].shape)
 
-    def evaluate(_: Any, key: jax.Array, state: Any, observation: Any) -> tuple[jax.Array, jax.Array]:
-        return uniform(observation), play_out(env, uniform, key, state, observation)
+    def evaluate(_: Any, key: jax.Array, state: Any, timestep: TimeStep) -> tuple[jax.Array, jax.Array]:
+        return uniform(timestep.observation), play_out(env, uniform, key, state, timestep)
 
     game, (root_key, search_key) = GameTree(env, evaluate), jax.random.split(key)
-    root = game.root(None, root_key, state, observation)
+    root = game.root(None, root_key, state, timestep)
     rules = Rules(functools.partial(uct_action_selection, exploration=exploration), root=None, local=True)
     nothing_invalid = jnp.zeros_like(root.prior_logits)
     problem = Problem(None, search_key, root, game.recurrent, rules, rollouts, None, nothing_invalid, None)

@@ -13,6 +13,8 @@ from planax.agents.model_free.targets import NStepErrors, double, highest, seque
 from planax.agents.protocols import Steps
 from planax.agents.replay import Replay
 from planax.envs import FIRST, LAST, MID
+from planax.planning.search.qtransforms import IMPOSSIBLE
+from planax.planning.search.rollouts import only_legal
 
 
 @pytest.mark.parametrize(
@@ -74,3 +76,8 @@ def test_the_stored_state_and_the_burn_in_give_the_values_that_acting_saw_across
     np.testing.assert_allclose(values.max(-1), steps.extras.best[:, -5:], atol=1e-5)
     np.testing.assert_allclose(priorities, initial, atol=1e-3)
     assert steps.extras.core.any() and (steps.timestep.step_type[:, -5:] == FIRST).any()
+
+
+def test_an_empty_mask_at_the_end_leaves_values_finite():
+    masks = {"legal_actions": np.array([[True, False], [False, False]])}
+    assert only_legal(jnp.ones((2, 2)), masks).min(-1).tolist() == [IMPOSSIBLE, 1]

@@ -36,8 +36,8 @@ def start(*arguments, **options):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
-def finish(process):
-    out, err = process.communicate(timeout=300)
+def finish(process, seconds=300):
+    out, err = process.communicate(timeout=seconds)
     assert process.returncode == 0, err
     return out
 

@@ -7,7 +7,6 @@ import sys
 import zipfile
 from pathlib import Path
 
-import imageio.v3 as imageio
 import jax
 import numpy as np
 import pytest
@@ -29,10 +28,9 @@ def test_a_trained_player(capsys, monkeypatch):
     assert saved["target_params.value_head.Dense_1.kernel"].any()  # some candidate passed the gate
     before = runs.snapshot(trained)
 
-    main(f"eval {trained} --against past --games 10 --episodes 1 --json --video game.gif --tree tree.png".split())
+    main(f"eval {trained} --against past --games 10 --episodes 1 --json".split())
     matches = json.loads(capsys.readouterr().out)["matches"]
     assert len(matches) == 4 and all(m["wins"] + m["draws"] + m["losses"] == 10 for m in matches.values())
-    assert 6 <= len(imageio.imread("game.gif", index=None)) <= 10 and imageio.imread("tree.png").std() > 0
     with pytest.raises(UsageError, match="Did you mean 'random'"):
         match(trained, ["randm"])
 

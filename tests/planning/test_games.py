@@ -4,6 +4,7 @@ import math
 
 import jax
 import jax.numpy as jnp
+import mctx
 import numpy as np
 import pytest
 from dm_env import specs
@@ -49,14 +50,15 @@ def test_with_exact_values_search_picks_a_minimax_move_and_never_an_illegal_one(
     seen = set()
     visit(frozenset(), frozenset())
 
-    def exact(params, key, state, observation):
+    def exact(params, key, state, timestep):
+        observation = timestep.observation
         codes = (observation["board"] @ jnp.array([1, 2])).reshape(-1, 9) @ 3 ** jnp.arange(9)
         return 3.0 * ~observation["legal_actions"], jnp.asarray(table)[codes]  # the prior favours what is illegal
 
     @jax.jit
     def search():
         game, (state, timestep) = GameTree(env, exact), after_random_moves(env, 64, 3)
-        root, invalid = game.root(None, KEY, state, timestep.observation), ~timestep.observation["legal_actions"]
+        root, invalid = game.root(None, KEY, state, timestep), ~timestep.observation["legal_actions"]
         options = {"qtransform": qtransform_by_outcome, "dirichlet_fraction": 0.0, "temperature": 0.0}
         output = muzero_policy(None, KEY, root, game.recurrent, 200, invalid, **options)
         return timestep.observation["board"], output.action, output.search_tree.replace(embeddings=None)
@@ -86,20 +88,49 @@ class Relay:
 def test_backups_follow_whose_turn_it_is_and_stop_at_the_end():
     game = GameTree(Relay(), lambda params, key, time, seen: (jnp.zeros((1, 1)), jnp.full(1, 100.0)), discount=0.5)
     state, timestep = jax.vmap(Relay().reset)(KEY[None])
-    tree = muzero_policy(None, KEY, game.root(None, KEY, state, timestep.observation), game.recurrent, 5).search_tree
+    tree = muzero_policy(None, KEY, game.root(None, KEY, state, timestep), game.recurrent, 5).search_tree
     whole = 1 + 2 / 2 - 4 / 4 + 8 / 8
     returns = [100, 1 + 100 / 2, 1 + 2 / 2 - 100 / 4, 1 + 2 / 2 - 4 / 4 + 100 / 8, whole, whole]
     assert tree.node_values[0, 0] == pytest.approx(np.mean(returns))
 
 
-def test_rollout_mcts_beats_random_play_with_both_colours():
-    env = make("pgx/tic_tac_toe")
-    returns = jax.jit(lambda: play_match(env, (mcts_player(env, 200), random_player()), (None, None), KEY, 32))()
-    assert (returns < 0).sum() <= 2 and returns[0].mean() > 0.85 and returns[1].mean() > 0.6
+class Nim:
+    """Take one or two of 7 stones, and win by taking the last. Played on from there, it never ends again."""
+
+    def reset(self, key):
+        return (jnp.int32(7), jnp.int8(0)), restart({"legal_actions": jnp.ones(2, bool), "to_play": jnp.int8(0)})
+
+    def step(self, state, key, action):
+        stones, mover = state[0] - 1 - action, 1 - state[1]
+        observation = {"legal_actions": jnp.arange(2) < stones, "to_play": mover}
+        return (stones, mover), transition(observation, stones == 0, stones == 0)
+
+
+def test_rollout_mcts_wins_every_won_game_and_never_plays_on_after_the_end():
+    returns = jax.jit(lambda: play_match(Nim(), (mcts_player(Nim(), 200), random_player()), (None, None), KEY, 32))()
+    assert (returns[0] == 1).all() and returns[1].mean() > 0.4  # perfect play wins 7 of 8 as the second player
+
+
+def test_noise_keeps_its_share_where_few_actions_are_valid():
+    root = mctx.RootFnOutput(
+        prior_logits=jnp.zeros((200, 50)).at[:, 0].set(30), value=jnp.zeros(200), embedding=jnp.zeros(200)
+    )
+
+    def still(params, key, action, embedding):
+        return mctx.RecurrentFnOutput(
+            reward=embedding, discount=embedding, prior_logits=root.prior_logits, value=embedding
+        ), embedding
+
+    invalid = jnp.broadcast_to(jnp.arange(50) > 1, (200, 50))
+    tree = jax.jit(lambda: muzero_policy(None, KEY, root, still, 1, invalid, valid_noise=True).search_tree)()
+    assert jax.nn.softmax(tree.children_prior_logits[:, 0])[:, 1].mean() == pytest.approx(0.25 / 2, abs=0.02)
 
 
 def test_equal_players_split_each_pair_of_games_that_share_an_opening():
-    env, lowest = make("pgx/tic_tac_toe"), Memoryless(lambda params, key, state, seen: seen["legal_actions"].argmax(-1))
+    env, lowest = (
+        make("pgx/tic_tac_toe"),
+        Memoryless(lambda params, key, state, seen: seen.observation["legal_actions"].argmax(-1)),
+    )
     returns = jax.jit(lambda: play_match(env, (lowest, lowest), (None, None), KEY, 32, opening=3))()
     assert (returns[0] == -returns[1]).all() and set(returns[0].tolist()) >= {-1, 1}
 

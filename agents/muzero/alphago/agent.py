@@ -88,38 +88,41 @@ class AlphaGo:
         lot = jnp.where(first, jax.random.randint(lot_key, first.shape, 0, 2**30), memory.lot)
         game, stage = Game(lot, jnp.where(first, 0, memory.moves + 1)), self.stage(params.updates)
         if mode == "eval":
-            action, teaches = self._search(params, key, observation).action, False
+            action, teaches = self._search(params, key, timestep).action, False
         else:
             ways = self._imitate, self._meet_a_snapshot, self._stumble_once
-            action, teaches = jax.lax.switch(stage, ways, params, key, game, observation)
+            action, teaches = jax.lax.switch(stage, ways, params, key, game, timestep)
         stage = jnp.where(teaches & (timestep.step_type != LAST), stage, UNUSED)
         return action, game, Lesson(stage, observation[TO_PLAY].astype(jnp.int8))
 
     def search_tree(self, params: AlphaGoState, key: jax.Array, memory: Game, timestep: TimeStep) -> Any:
-        return self._search(params, key, timestep.observation).tree
+        return self._search(params, key, timestep).tree
 
-    def _search(self, state: AlphaGoState, key: jax.Array, observation: Any) -> Decision:
+    def _search(self, state: AlphaGoState, key: jax.Array, timestep: TimeStep) -> Decision:
+        observation = timestep.observation
         tree = self.networks.tree(self.settings.prior_temperature, self.settings.rollout_share)
         root_key, search_key = jax.random.split(key)
-        root = tree.root(state.params, root_key, jax.vmap(self.simulator.state_of)(observation), observation)
+        root = tree.root(state.params, root_key, jax.vmap(self.simulator.state_of)(observation), timestep)
         position = Position(state.params, root, tree.recurrent, observation[LEGAL_ACTIONS] == 0)
         return self.search(search_key, position, state.updates, "eval")
 
-    def _imitate(self, state: AlphaGoState, key: jax.Array, game: Game, observation: Any) -> tuple[Any, Any]:
+    def _imitate(self, state: AlphaGoState, key: jax.Array, game: Game, timestep: TimeStep) -> tuple[Any, Any]:
         """The teacher plays. Where its record stops short, random moves end the game."""
-        shown = self.teacher(key, jax.vmap(self.simulator.state_of)(observation), observation, game.lot, game.moves)
+        observation = timestep.observation
+        shown = self.teacher(key, jax.vmap(self.simulator.state_of)(observation), timestep, game.lot, game.moves)
         return jnp.where(shown == NO_MOVE, random_moves(key, observation), shown), shown != NO_MOVE
 
-    def _meet_a_snapshot(self, state: AlphaGoState, key: jax.Array, game: Game, observation: Any) -> tuple[Any, Any]:
+    def _meet_a_snapshot(self, state: AlphaGoState, key: jax.Array, game: Game, timestep: TimeStep) -> tuple[Any, Any]:
+        observation = timestep.observation
         past = jax.vmap(self.networks.policy, (0, None))(state.snapshots, observation)
         theirs = past[game.lot // 2 % len(past), jnp.arange(len(game.lot))]
         ours = observation[TO_PLAY] == game.lot % 2
         logits = jnp.where(ours[:, None], self.networks.policy(state.params.reinforced, observation), theirs)
         return jax.random.categorical(key, logits), ours
 
-    def _stumble_once(self, state: AlphaGoState, key: jax.Array, game: Game, observation: Any) -> tuple[Any, Any]:
+    def _stumble_once(self, state: AlphaGoState, key: jax.Array, game: Game, timestep: TimeStep) -> tuple[Any, Any]:
         """The supervised policy, one random move, then the reinforced one. Only the position after that move counts."""
-        since = game.moves - game.lot % self.settings.longest_game
+        since, observation = game.moves - game.lot % self.settings.longest_game, timestep.observation
         before, after = (
             self.networks.policy(p, observation) for p in (state.params.supervised, state.params.reinforced)
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from dm_env import TimeStep
 
 from ....envs.protocols import LEGAL_ACTIONS, TO_PLAY, Env
 from ....planning.matches import Memoryless
@@ -58,8 +59,9 @@ class Networks:
     def tree(self, prior_temperature: float, rollout_share: float) -> GameTree:
         """Priors from the supervised policy. A leaf's value mixes the value network's with a rollout's outcome."""
 
-        def evaluate(params: Params, key: jax.Array, state: Any, observation: Any) -> tuple[jax.Array, jax.Array]:
-            outcome = play_out(self.env, lambda seen: self.rollout(params.rollout, seen), key, state, observation)
+        def evaluate(params: Params, key: jax.Array, state: Any, timestep: TimeStep) -> tuple[jax.Array, jax.Array]:
+            observation = timestep.observation
+            outcome = play_out(self.env, lambda seen: self.rollout(params.rollout, seen), key, state, timestep)
             value = (1 - rollout_share) * self.value(params.value, observation) + rollout_share * outcome
             return jax.nn.log_softmax(self.policy(params.supervised, observation)) / prior_temperature, value
 
@@ -69,7 +71,9 @@ class Networks:
         """Each network by itself, playing its best move. Their parameters are the agent's `acting_params`."""
 
         def greedy(scores: Any) -> Memoryless:
-            return Memoryless(lambda acting, key, state, seen: scores(acting.params, key, state, seen).argmax(-1))
+            return Memoryless(
+                lambda acting, key, state, at: scores(acting.params, key, state, at.observation).argmax(-1)
+            )
 
         return {
             "supervised": greedy(lambda params, key, state, seen: self.policy(params.supervised, seen)),

@@ -3,7 +3,7 @@
 import flax.linen as nn
 
 from ....envs.errors import UsageError
-from ....envs.protocols import LEGAL_ACTIONS, Specs, lookup
+from ....envs.protocols import Specs
 from ....planning.search.qtransforms import qtransform_by_outcome
 from ...networks.residual import Head
 from .. import parts
@@ -17,7 +17,7 @@ from .teachers import Recorded, Searching
 def alphago(specs: Specs, settings: AlphaGoSettings = AlphaGoSettings()) -> AlphaGo:
     """AlphaGo (Silver et al. 2016): imitate, improve by policy gradient, learn a value, and search with rollouts."""
     simulator, policy = parts.simulator(specs), parts.all_actions(specs)
-    if not parts.has_two_players(specs) or lookup(specs.observation, LEGAL_ACTIONS) is None:
+    if not specs.allows_matches:
         raise UsageError("alphago needs two players and their legal moves, as in pgx/connect_four. Try alphazero.")
 
     def tower(outputs: int) -> nn.Module:

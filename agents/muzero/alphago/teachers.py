@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
+from dm_env import TimeStep
 
 from ....envs.errors import UsageError
 from ....envs.protocols import LAST, LEGAL_ACTIONS, Env
@@ -20,7 +21,7 @@ GAMES_PER_CHECK = 4096
 
 
 class Teacher(Protocol):
-    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
+    def __call__(self, key: jax.Array, state: Any, timestep: TimeStep, game: jax.Array, move: jax.Array) -> jax.Array:
         """`[B]` actions, or `NO_MOVE`. `game` is a random number for each game, and `move` counts from 0."""
         ...
 
@@ -30,8 +31,8 @@ class Searching:
     env: Env
     rollouts: int
 
-    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
-        return rollout_mcts(self.env, key, state, observation, self.rollouts)
+    def __call__(self, key: jax.Array, state: Any, timestep: TimeStep, game: jax.Array, move: jax.Array) -> jax.Array:
+        return rollout_mcts(self.env, key, state, timestep, self.rollouts)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Recorded:
     env: Env
     path: str
 
-    def __call__(self, key: jax.Array, state: Any, observation: Any, game: jax.Array, move: jax.Array) -> jax.Array:
+    def __call__(self, key: jax.Array, state: Any, timestep: TimeStep, game: jax.Array, move: jax.Array) -> jax.Array:
         return jnp.asarray(self.moves).at[game % len(self.moves), move].get(mode="fill", fill_value=NO_MOVE)
 
     @functools.cached_property
