@@ -6,9 +6,11 @@ from typing import Any
 
 from ..envs.settings import Settings
 from .dreamer.settings import PlanetSettings, V1Settings, V2Settings, V3Settings
+from .linear.settings import LinearDynaSettings
 from .model_free.settings import DqnSettings, R2D2Settings
 from .muzero import settings as muzero
 from .muzero.alphago.settings import AlphaGoSettings
+from .tabular.settings import DynaSettings, QLearningSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,5 +47,8 @@ AGENTS = {
         BuiltIn("planet", "dreamer", "Planning in latent space by the cross-entropy method", PlanetSettings()),
         BuiltIn("r2d2", "model_free", "Recurrent Q-learning: the model-free yardstick", R2D2Settings()),
         BuiltIn("dqn", "model_free", "Deep Q-learning", DqnSettings()),
+        BuiltIn("q_learning", "tabular", "Q-learning in a table, for numbered states", QLearningSettings()),
+        BuiltIn("dyna_q", "tabular", "Q-learning that also plans in a learned table", DynaSettings()),
+        BuiltIn("linear_dyna", "linear", "Dyna with a linear model of fixed features", LinearDynaSettings()),
     )
 }

@@ -1,10 +1,13 @@
 """Settings that go together, for an agent on a kind of environment."""
 
 from ...envs.errors import UsageError, unknown
-from . import dreamer, games, model_free, muzero
+from ..config.sources import is_built_in
+from . import classical, dreamer, games, model_free, muzero
 from .preset import Preset
 
-PRESETS: dict[str, tuple[Preset, ...]] = muzero.PRESETS | games.PRESETS | dreamer.PRESETS | model_free.PRESETS
+PRESETS: dict[str, tuple[Preset, ...]] = (
+    muzero.PRESETS | games.PRESETS | dreamer.PRESETS | model_free.PRESETS | classical.PRESETS
+)
 
 _OWN_AGENT = (Preset("general", "The recipe's own defaults.", 100_000, default_for=("",)),)
 
@@ -12,7 +15,7 @@ _OWN_AGENT = (Preset("general", "The recipe's own defaults.", 100_000, default_f
 def choose(agent: str, env: str, name: str | None) -> Preset:
     """The preset called `name`, or else the agent's first that is a default for `env`."""
     presets = {preset.name: preset for preset in PRESETS.get(agent, _OWN_AGENT)}
-    built_in = "" if ":" in env else env  # a user's module may be called anything
+    built_in = env if is_built_in(env) else ""  # a user's module may be called anything
     if name is None:
         return next(preset for preset in presets.values() if built_in.startswith(preset.default_for))
     if name not in presets:

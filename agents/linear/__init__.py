@@ -1,0 +1,1 @@
+"""Linear expectation models, and Dyna with them."""

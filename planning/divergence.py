@@ -1,0 +1,19 @@
+"""Divergence is an error, never a result."""
+
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+T = TypeVar("T")
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))  # pyright: ignore
+
+
+def require_finite(result: T, cause: str) -> T:
+    """`result`, or a `FloatingPointError`. Under jit or vmap nothing can be raised, so the caller must check."""
+    if not is_traced(result) and not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(result)):
+        raise FloatingPointError(cause)
+    return result
