@@ -1,8 +1,9 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-learning lint format
+.PHONY: install demo test test-newest test-learning lint format
 
 install: $(INSTALLED)
 
@@ -16,6 +17,12 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# A quick subset, with the newest libraries that install and no constraints.
+test-newest:
+	$(NEWEST_PYTHON) -m venv .venv-newest
+	.venv-newest/bin/python -m pip install --quiet --upgrade --upgrade-strategy eager --editable . hypothesis pytest pytest-xdist
+	.venv-newest/bin/pytest --numprocesses 2 -m newest
 
 test-learning: install
 	$(BIN)/pytest -m learning -s

@@ -70,6 +70,9 @@ FAMILIES = {
         lambda _, settings: _load(".tasks.catch").Catch(image_size=settings.size),
         CatchSettings(),
     ),
+    "mountain_car": Family(
+        "mountain_car", "MountainCar, on the device", lambda *_: _load(".tasks.mountain_car").MountainCar()
+    ),
     "gamble": Family("gamble", "A small game of chance, on the device", lambda *_: _load(".tasks.gamble").Gamble()),
     **TABULAR,
     **_task(

@@ -41,6 +41,8 @@ def play_matches(
     if not allows_matches(env):
         raise UsageError("matches need a game of two players on the device, such as pgx/connect_four.")
     opponents = [each for name in against for each in _opponents(name, policy, env, load)]
+    if not opponents:
+        raise UsageError(f"{policy.folder.path} has no snapshots to play against. loop.snapshot_every keeps them.")
     pairs = -(-games // 2)
     at_once = -(-pairs // -(-pairs // MAX_PAIRS))
     compiled, records = {}, {}

@@ -16,7 +16,7 @@ def pytest_configure(config):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     os.environ["JAX_PLATFORMS"] = "cpu"
-    if "not learning" in config.option.markexpr:  # compiling is most of these tests' time, and running is little
+    if config.option.markexpr != "learning":  # compiling is most of these tests' time, and running is little
         os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
     os.environ["PYTHONPATH"] = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
 

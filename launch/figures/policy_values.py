@@ -9,5 +9,4 @@ from ...planning import accumulate
 
 def policy_values(mdp: TabularMDP, policy: jax.Array, discount: float) -> jax.Array:
     """The `[S]` values of `[S]` actions by one solve, which under vmap costs less than `policy_evaluation`'s loop."""
-    mdp = jax.tree.map(jnp.asarray, mdp)
-    return accumulate(mdp, policy, mdp.rewards[jnp.arange(mdp.num_states), policy], discount)
+    return accumulate(mdp, policy, jnp.asarray(mdp.rewards)[jnp.arange(mdp.num_states), policy], discount)

@@ -56,7 +56,7 @@ _MOUNTAIN_CAR = _LINEAR.but(
     },
     name="mountain_car",
     summary="After Sutton et al. 2008, with fewer tiles and planning from visited states.",
-    default_for=("envpool/MountainCar-", "gym/MountainCar-", "gymnax/MountainCar-"),
+    default_for=("mountain_car", "envpool/MountainCar-", "gym/MountainCar-", "gymnax/MountainCar-"),
 )
 
 PRESETS = {

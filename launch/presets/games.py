@@ -77,7 +77,10 @@ _SMALL_ALPHAGO = {"agent.network": "mlp", "agent.batch_size": 128, "loop.envs": 
 PRESETS = {
     "alphazero": (TIC_TAC_TOE, CONNECT_FOUR, STAKES, BOARD, GENERAL, *papers.ALPHAZERO),
     "alphago_zero": (
-        TIC_TAC_TOE.but({"agent.gate_updates": 500, "agent.gate_games": 200}),
+        TIC_TAC_TOE.but(
+            {"agent.gate_updates": 500, "agent.gate_games": 200, "agent.decay_updates": 25_000, "agent.width": 128},
+            steps=400_000,
+        ),
         CONNECT_FOUR,
         STAKES,
         BOARD.but({}, default_for=("",)),

@@ -53,7 +53,7 @@ def greedy(q: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 def pick(table: Any, actions: jax.Array) -> jax.Array:
     """`[S, 1, ...]`: each state's entry for its action, from an `[S, A, ...]` table."""
-    rows = jnp.reshape(table, (-1, *table.shape[2:]))
+    rows = jnp.asarray(table).reshape(-1, *table.shape[2:])
     chosen = jnp.arange(len(table), dtype=jnp.int32) * table.shape[1] + actions
     return rows.at[chosen].get(mode="promise_in_bounds", wrap_negative_indices=False)[:, None]
 

@@ -54,9 +54,8 @@ class Problems:
     def on_devices(self, dtype: Any, mesh: Mesh | None) -> "Problems":
         """On a mesh, the divided axis is filled up with copies of its last entry, which change no other."""
         mdp, discount = self.mdp, self.discount.astype(dtype)
-        mdp = mdp.replace(
-            **{name: getattr(mdp, name).astype(dtype, copy=False) for name in ("probabilities", "rewards")}
-        )
+        # `[...]` makes a new NumPy view. JAX would reuse the float32 copy of an array that a live program has captured.
+        mdp = jax.tree.map(lambda x: x.astype(dtype, copy=False)[...] if x.dtype.kind == "f" else x[...], mdp)
         if mesh is None:
             return Problems(*jax.device_put((mdp, discount)))
         extra = -(self.batch or (mdp.num_states,))[0] % mesh.size

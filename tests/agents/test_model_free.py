@@ -47,6 +47,7 @@ def test_double_q_priorities_and_epsilons():
     assert [Annealed(0.1, 100)(jnp.arange(1), n)[0] for n in (0, 50, 999)] == pytest.approx([1, 0.55, 0.1])
 
 
+@pytest.mark.newest
 def test_the_stored_state_and_the_burn_in_give_the_values_that_acting_saw_across_resets():
     agent = recipes.r2d2(VECTOR, R2D2Settings(width=8, history=2, sequence=3, burn_in=2, td_steps=2, batch_size=16))
     step_type = jnp.array([FIRST, MID, MID, MID, MID, LAST, FIRST, MID] * 2)[:, None]

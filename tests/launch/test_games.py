@@ -58,6 +58,7 @@ def test_moves_are_named_as_the_board_is_drawn():
     ]
 
 
+@pytest.mark.newest
 def test_a_run_of_format_1_resumes_and_its_exported_policy_needs_only_jax():
     with zipfile.ZipFile(Path(__file__).with_name("format_1") / "muzero_reanalyze.zip") as archive:
         archive.extractall()

@@ -27,6 +27,7 @@ def run(out, env=CountingEnv, agent=tiny, steps=400, seed=0, **changes):
     return train(agent, env, steps=steps, seed=seed, out=out, overrides=overrides, quiet=True)
 
 
+@pytest.mark.newest
 def test_every_form_of_the_loop_stores_and_learns_the_same():
     run("fused")
     run("host replay", replay_location="host", replay_prefetch=0)

@@ -48,6 +48,7 @@ def test_each_of_several_seeds_is_the_run_that_it_would_be_alone(env):
     np.testing.assert_allclose(runs.saved_agent("all/seed1")["params"], runs.saved_agent("alone")["params"], rtol=1e-5)
 
 
+@pytest.mark.newest
 def test_groups_step_in_turn_whichever_is_slower():
     class Uneven(CountingPool):
         def step(self, actions):

@@ -80,6 +80,7 @@ def test_neither_function_sees_an_index_out_of_range(options):
     assert len(in_range) == 40 and all(in_range) and set(output.action.tolist()) == {0, 1}
 
 
+@pytest.mark.newest
 def test_with_exact_values_search_picks_the_expectimax_move():
     tables = chance_tables(2, 3, 4)
     options = {"policy": gumbel_muzero_policy, "gumbel_scale": 0.0, "batch_rounds": True}

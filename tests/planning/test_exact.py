@@ -93,8 +93,13 @@ def test_gymnasium_agrees_with_quantecon(name):
     np.testing.assert_allclose(solve(TabularMDP.from_gymnasium(env), 0.99, 1e-7).values, theirs, rtol=0, atol=1.01e-7)
 
 
+@pytest.mark.newest
 def test_solve_takes_the_precision_that_the_tolerance_needs():
     mdp = random_mdp(STATES, ACTIONS, 3).mdp
+    in_float32 = jax.jit(
+        lambda: planning.accumulate(mdp, np.zeros(STATES, int), np.ones(STATES), 0.5) + jax.numpy.sum(mdp.probabilities)
+    )
+    np.testing.assert_allclose(in_float32(), 2 + STATES * ACTIONS, rtol=1e-5)  # and it now holds the tables
     assert [solve(mdp, 0.9, tolerance).values.dtype for tolerance in (1e-2, 1e-9)] == [np.float32, np.float64]
     assert not jax.config.values["jax_enable_x64"]
     with pytest.warns(ConvergenceWarning, match="rounding allows no bound"):
