@@ -102,8 +102,8 @@ def _compile(plan: Plan, clock: Clock, runs: Runs, quiet: bool) -> tuple[Machine
 def _train(
     machine: Machine, runs: Runs, display: Display, profile: bool, cleanup: contextlib.ExitStack
 ) -> list[Summary]:
-    for config, folder in runs if hosts.is_first() else ():
-        folder.write_config(config.to_json() | {"specs": specs_to_json(machine.plan.specs)})
+    _write_configs(runs, machine.plan)
+    for _, folder in runs if hosts.is_first() else ():
         folder.summary.unlink(missing_ok=True)
     stop = cleanup.enter_context(StopRequest().listening())
     cleanup.enter_context(display)
@@ -111,6 +111,11 @@ def _train(
     session = Session(machine, runs)
     offline.fill(session)
     return Trainer(session, display, stop, cleanup).run(profile)
+
+
+def _write_configs(runs: Runs, plan: Plan) -> None:
+    for config, folder in runs if hosts.is_first() else ():
+        folder.write_config(config.to_json() | {"specs": specs_to_json(plan.specs)})
 
 
 def _resumable_progress(config: RunConfig, folder: RunFolder) -> dict[str, Any]:
@@ -130,6 +135,7 @@ def _resume_together(runs: Runs, quiet: bool, profile: bool) -> dict[RunFolder, 
     clock, plan = _plan(left or runs[:1])
     if any(specs_to_json(plan.specs) != folder.read_config()["specs"] for _, folder in runs):
         raise UsageError("the environment's observations or actions differ from those in config.json.")
+    _write_configs([run for run in runs if run not in left], plan)  # a setting may have changed
     if not left:
         return finished
     machine, display = _compile(plan, clock, left, quiet)

@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 import tempfile
 
@@ -17,7 +18,9 @@ def pytest_configure(config):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     os.environ["JAX_PLATFORMS"] = "cpu"
     if config.option.markexpr != "learning":  # compiling is most of these tests' time, and running is little
-        os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+        has_old_emitters = importlib.metadata.version("jaxlib").startswith("0.10.")
+        quick = ["--xla_backend_optimization_level=0", *["--xla_cpu_use_fusion_emitters=false"] * has_old_emitters]
+        os.environ["XLA_FLAGS"] = " ".join(quick)
     os.environ["PYTHONPATH"] = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
 
 

@@ -5,20 +5,24 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 from jax.sharding import Mesh
 
 from ...agents.protocols import Agent, Mode
 from ...envs.errors import UsageError
 from ...envs.protocols import is_env
+from ..storage.replay_files import BYTES_PER_FILE
 from .clock import Clock
 from .collectors import DeviceCollector
 from .fused import FusedLoop
-from .mesh import SHARED, device_memory, host_memory, resident_memory
-from .plan import Plan
+from .mesh import SHARED, device_memory, host_memory
+from .plan import Plan, size_in_bytes
 from .pool_collector import PoolCollector
 from .programs import Seeds
 from .staged import StagedLoop
 from .stages import REPLAY_LAYOUT, Learner, TrainState
+
+COPIES_OF_A_FILE = 3  # of replay, on its way to the disk
 
 
 class Memory(NamedTuple):
@@ -74,7 +78,7 @@ class Machine:
         return TrainState(learner, actor, self._new_replay(self.seeds.each(0)))
 
     def memory(self) -> Memory:
-        """The state, and the most that a program needs besides. The host also holds what this process does now."""
+        """The state, and the most that a program needs besides. The host also has checkpoints to write, and this process."""
         held: dict[Any, int] = {}
         for leaf in jax.tree.leaves(self._shapes):
             for device in leaf.sharding.addressable_devices:
@@ -94,7 +98,8 @@ class Machine:
             peaks[device] += copied // len(devices)  # one seed's replay, while it is saved
         on_host = sum(peak for device, peak in peaks.items() if device.platform == "cpu")
         on_device = max((peak for device, peak in peaks.items() if device.platform != "cpu"), default=0)
-        return Memory(on_device, on_host + resident_memory())
+        saving = size_in_bytes(self.plan.agent_state) + COPIES_OF_A_FILE * min(BYTES_PER_FILE, self.plan.replay_bytes)
+        return Memory(on_device, on_host + saving + psutil.Process().memory_info().rss)
 
     def require_room(self) -> None:
         rooms = Memory(device_memory(self.plan.stages.mesh) or 0, host_memory())

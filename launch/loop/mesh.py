@@ -1,15 +1,13 @@
 """The device mesh, and how data is laid out on it."""
 
 import contextlib
-import os
-import resource
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+import psutil
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ...envs.errors import UsageError
@@ -51,14 +49,9 @@ def device_memory(mesh: Mesh) -> int | None:
     return (mesh.local_devices[0].memory_stats() or {}).get("bytes_limit")
 
 
-def resident_memory() -> int:
-    """The most that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def host_memory() -> int:
     """The bytes that this process may use: the machine's, or less under a container's or a job's cgroup."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits = [psutil.virtual_memory().total]
     with contextlib.suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition(":")[2].strip().lstrip("/"))
         files = (Path("/sys/fs/cgroup", level, "memory.max") for level in (group, *group.parents))

@@ -50,7 +50,12 @@ def games_lost(policy, only_optimal):
                 rows, actions = np.arange(len(timestep.reward)), in_batches(act, timestep)
             else:
                 options = [values_on(board) for board in timestep.observation["board"]]
-                replies = [(row, cell) for row, values in enumerate(options) for cell, value in values.items() if value == max(values.values()) or not only_optimal]
+                replies = [
+                    (row, cell)
+                    for row, values in enumerate(options)
+                    for cell, value in values.items()
+                    if value == max(values.values()) or not only_optimal
+                ]
                 rows, actions = np.array(replies, np.int32).T
             chosen = jax.tree.map(lambda x, rows=rows: x[rows], state)
             state, timestep = in_batches(lambda state, action: step(state, key, action), chosen, actions)

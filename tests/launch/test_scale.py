@@ -141,9 +141,12 @@ def test_a_cluster_is_looked_for_only_when_asked(monkeypatch):
     assert [call["cluster_detection_method"] for call in calls] == ["deactivate", None]
 
 
-def test_the_predicted_peak_memory_is_within_15_percent():
-    settings = {"env.size": 128, "replay.capacity": 80_000, "loop.warmup": 0, "loop.envs": 256, "loop.eval_episodes": 0}
-    command = ["train", TINY_AGENT, "catch", "--steps=80000", "--loop.replay_ratio=0", *runs.flags(settings)]
+def test_the_predicted_peak_memory_is_within_15_percent(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS")
+    settings = {"env.size": 128, "replay.capacity": 40_000, "loop.envs": 256, "loop.eval_episodes": 0}
+    command = ["train", TINY_AGENT, "catch", "--steps=40000", "--loop.replay_ratio=0", *runs.flags(settings)]
     predicted = float(re.search(r"memory: ([\d.]+) GB", runs.finish(runs.start(*command, "--dry-run")))[1])
-    _, status, usage = os.wait4(runs.start(*command, "--out=run").pid, 0)
-    assert status == 0 and usage.ru_maxrss * 1024 / 1e9 == pytest.approx(predicted, rel=0.15)
+    # The peak that `wait4` gives would count this process, from which it was forked.
+    script = "from planax.launch.cli import main; main(); print(open('/proc/self/status').read())"
+    status = subprocess.check_output([sys.executable, "-c", script, *command], text=True, stderr=subprocess.DEVNULL)
+    assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e9 == pytest.approx(predicted, rel=0.15)
