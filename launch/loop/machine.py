@@ -78,7 +78,7 @@ class Machine:
         return TrainState(learner, actor, self._new_replay(self.seeds.each(0)))
 
     def memory(self) -> Memory:
-        """The state, and the most that a program needs besides. The host also has checkpoints to write, and this process."""
+        """The state, and the most that a program needs besides. The host adds this process and a checkpoint."""
         held: dict[Any, int] = {}
         for leaf in jax.tree.leaves(self._shapes):
             for device in leaf.sharding.addressable_devices:

@@ -153,7 +153,12 @@ _REANALYZING_ATARI = {"loop.replay_ratio": 2.0, **_cooling(40_000)}
 _EFFICIENT = {"agent.batch_size": 32, "agent.unroll": 3, "loop.replay_ratio": 8.0, "agent.priority_exponent": 0.0}
 _SEARCH_VALUES = {"agent.search_values_after": 3000, "agent.search_values_age": 1000}
 _NO_PREFIX = {"agent.prefix_horizon": None}
-_GUMBEL_BOARD = BOARD.but({"agent.value_scale": 0.03})  # a sharper target narrows self-play to a few games
+_GUMBEL_BOARD = BOARD.but(
+    {
+        "agent.value_scale": 0.03,  # a sharper target narrows self-play to a few games
+        "agent.batch_rounds": False,  # some game nearly always has too few legal moves, so rounds only cost compiling
+    }
+)
 
 PRESETS = {
     "muzero": (*_MUZERO, papers.MUZERO_ATARI, *papers.MUZERO_BOARDS),
@@ -166,7 +171,7 @@ PRESETS = {
         CATCH,
         ATARI,
         _GUMBEL_BOARD.but(
-            {"agent.opening_moves": 4, "agent.simulations": 32, "agent.batch_rounds": False},
+            {"agent.opening_moves": 4, "agent.simulations": 32},
             name="tic_tac_toe",
             summary="A small network that learns never to lose, on two cores.",
             default_for=("pgx/tic_tac_toe",),
