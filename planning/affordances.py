@@ -85,11 +85,13 @@ def partial_planner(mdp: TabularMDP) -> Callable[..., Solution]:
 def _iterate_blocks(
     whole: TabularMDP, blocks: list[TabularMDP], place: jax.Array, discount: Any, tolerance: Any, max_iterations: Any
 ) -> Solution:
+    parts = [Bellman.of(block.replace(available=True), discount) for block in blocks]  # they round as the bound expects
+
     class Grouped(Bellman):
         def action_values(self, values: jax.Array) -> jax.Array:
             best, start = jnp.zeros_like(values), 0
-            for block in blocks:  # written in place: XLA would compute a concatenation once for each use
-                q = action_values(block.replace(available=True), values, self.discount)
+            for part in parts:  # written in place: XLA would compute a concatenation once for each use
+                q = part.action_values(values)
                 best, start = jax.lax.dynamic_update_slice(best, greedy(q)[0], (start,)), start + len(q)
             return best[:, None]
 

@@ -108,6 +108,12 @@ def test_planning_with_affordances_solves_the_restricted_problem():
     np.testing.assert_allclose(q[np.arange(21), solution.policy], q.max(-1), atol=1e-4)
 
 
+def test_the_partial_planners_bound_holds_where_long_rows_round():
+    mdp = TabularMDP.from_dense(np.full((1000, 1, 1000), 1e-3), np.full((1000, 1), 0.3))
+    solution = jax.device_get(partial_planner(mdp)(0.99, max_iterations=100))
+    assert solution.converged and np.abs(solution.values - 30.0).max() <= solution.error_bound
+
+
 def test_perfect_play_catches_every_ball_of_the_catch_table():
     mdp = catch_table().mdp
     mdp.validate()
