@@ -49,7 +49,11 @@ def least_squares_model(
     def regress(action: jax.Array) -> jax.Array:
         weighted = before.T * steps.weight * (steps.action % actions == action)
         moments = jnp.matmul(weighted, jnp.column_stack([before, after, steps.reward]), precision="highest")
-        return jnp.linalg.lstsq(moments[:, : features.size], moments[:, features.size :])[0]
+        # Scaled to a unit diagonal, or `lstsq` would take a rare or a small feature for rounding, and drop it.
+        activity = jnp.diagonal(moments)[:, None]
+        scale = jnp.where(activity > 0, activity, 1) ** -0.5
+        gram, targets = jnp.split(scale * moments, [features.size], 1)
+        return scale * jnp.linalg.lstsq(gram * scale.T, targets)[0]
 
     fitted = jnp.swapaxes(jax.lax.map(regress, jnp.arange(actions)), 0, 1)
     return require_finite(LinearModel(fitted[..., :-1], fitted[..., -1]), "the features or rewards are not finite.")

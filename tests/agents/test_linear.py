@@ -46,7 +46,8 @@ def test_with_one_hot_features_the_backup_is_the_tabular_one():
 
     @jax.jit
     def plan():
-        model = least_squares_model(SPECS, steps)
+        uneven = np.where(steps.observation == 0, 1e7, 1)  # a common state must not crowd out the rare ones
+        model = least_squares_model(SPECS, steps._replace(weight=uneven))
         weights = projected_value_iteration(jnp.eye(6), *model.predict(jnp.eye(6)), DISCOUNT, 200)
         stepped = Expectation(DISCOUNT).step(model, None, jnp.eye(6), jnp.ones(6, int))
         return model.backup(jnp.eye(6), values, DISCOUNT), weights, model.F[1], stepped[0]
