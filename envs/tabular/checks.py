@@ -37,7 +37,7 @@ def check_shapes(next_states: Any, probabilities: Any, rewards: Any, terminal: A
     check_size(*shape[-3:])
     if terminal is None or terminal.dtype != bool:
         states = np.asarray([] if terminal is None else terminal).ravel()
-        if len(states) == shape[-3] > 2 and np.isin(states, (0, 1)).all():
+        if len(states) == shape[-3] > 1 and np.isin(states, (0, 1)).all():
             states = np.flatnonzero(states)
         if len(wrong := states[(states < 0) | (states >= shape[-3]) | (states % 1 != 0)]):
             raise UsageError(f"the terminal state {wrong[0]} is not among the states 0 to {shape[-3] - 1}.")

@@ -33,6 +33,11 @@ def test_every_form_holds_the_same_mdp(states, actions, successors, seed):
         np.testing.assert_allclose(other.rewards, mdp.rewards)
 
 
+def test_terminal_states_may_be_a_mask_of_zeros_and_ones():
+    mdp = TabularMDP.from_dense(np.full((2, 1, 2), 0.5), np.ones((2, 1)), terminal=[0, 1])
+    assert mdp.terminal.tolist() == [False, True]
+
+
 def test_a_function_is_tabulated():
     def outcomes(state, action):
         return jnp.stack([state, (state + action) % 3]), jnp.array([0.25, 0.75]), jnp.array([0.0, 4.0]) * action
