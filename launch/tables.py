@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..envs.errors import UsageError
 
@@ -108,6 +109,11 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
+
+
+def no_formula(cell: Any) -> Any:
+    """A cell that is safe to write. A spreadsheet would run text that starts like a formula."""
+    return re.sub(r"^(?=\s*[=+@-])", "'", cell) if isinstance(cell, str) else cell
 
 
 def _find_header(path: Path, text: str, names: Mapping[str, str], required: Columns) -> tuple[str, int, list[str]]:

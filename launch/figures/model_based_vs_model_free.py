@@ -1,12 +1,12 @@
 """Dreamer, MuZero and R2D2 on CartPole, each with its own preset, on one axis of steps."""
 
-import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from ..api import train_seeds
+from ..reports.runs import read_run
 from .figure import Figure, band, panels
 
 AGENTS = ("dreamer_v3", "muzero", "r2d2")
@@ -15,13 +15,9 @@ GOOD = 400
 
 
 def curve(folder: Path, steps: np.ndarray) -> np.ndarray:
-    """The mean return of the training episodes that ended since the last point. With none, the last value stays."""
-    episodes = [json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines()]
-    ended, returns = np.array([(row["agent_steps"], row["return"]) for row in episodes if row["kind"] == "train"]).T
-    point, means = np.searchsorted(steps, ended), [returns[0]]
-    for index in range(len(steps)):
-        means.append(returns[point == index].mean() if (point == index).any() else means[-1])
-    return np.array(means[1:])
+    """Training returns at these steps. The first episode's stands for the time before it has ended."""
+    run = read_run(folder, print)
+    return np.nan_to_num(run.returns_at(steps), nan=run.train[0, 1])
 
 
 def make(seeds: int = 3, steps: int | None = None) -> Figure:

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..tables import no_formula
 from .analysis import Report
 from .layout import Section, sections
 from .statistics import AGGREGATES
@@ -127,8 +128,7 @@ def aggregates_as_csv(report: Report) -> str:
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     def inert(cell: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula."""
-        return re.sub(r"^(?=\s*[=+@-])", "'", printable(cell)) if isinstance(cell, str) else cell
+        return no_formula(printable(cell)) if isinstance(cell, str) else cell
 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([header, *(map(inert, row) for row in rows)])

@@ -57,15 +57,18 @@ class Run:
         return float(returns[-1]) if len(returns) else None, False
 
     def curve(self, budget: float) -> Curve:
-        """The mean of the episodes that end in each stretch of the budget. One without any repeats the last."""
-        edges = np.linspace(0, budget, CURVE_POINTS + 1)
-        steps, returns = self.train[self.train[:, 0] <= budget].T
-        stretch = np.searchsorted(edges[1:], steps)
-        counts, sums = (np.bincount(stretch, weights, CURVE_POINTS) for weights in (None, returns))
+        points = np.linspace(0, budget, CURVE_POINTS + 1)[1:]
+        hours = np.interp(points, *np.vstack([[0, 0], self.clock]).T) / 3600 if len(self.clock) else None
+        means = self.returns_at(points)
+        return Curve(points, hours, means, means, means)
+
+    def returns_at(self, points: np.ndarray) -> np.ndarray:
+        """The mean of the training episodes that ended since the point before. With none, the last mean, or NaN."""
+        steps, returns = self.train[self.train[:, 0] <= points[-1]].T
+        stretch = np.searchsorted(points, steps)
+        counts, sums = (np.bincount(stretch, weights, len(points)) for weights in (None, returns))
         means = np.where(counts, sums / np.maximum(counts, 1), np.nan)
-        means = means[np.maximum.accumulate(np.arange(CURVE_POINTS) * (counts > 0))]
-        hours = np.interp(edges[1:], *np.vstack([[0, 0], self.clock]).T) / 3600 if len(self.clock) else None
-        return Curve(edges[1:], hours, means, means, means)
+        return means[np.maximum.accumulate(np.arange(len(points)) * (counts > 0))]
 
 
 def read_run(path: Path, note: Callable[[str], None]) -> Run:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...planning.exact.bounds import Solution
+from ..tables import no_formula
 from .problem import Problem
 
 FORMAT = 1
@@ -79,7 +80,7 @@ def write(path: Path, problem: Problem, solution: Solution, discount: float) -> 
         if problem.symbols is not None:
             cells = np.argwhere(problem.symbols != "#").tolist()
             header, rows = [*header, "row", "column"], [(*row, *cell) for row, cell in zip(rows, cells, strict=True)]
-        csv.writer(file).writerows([header, *(map(_no_formula, row) for row in rows)])
+        csv.writer(file).writerows([header, *(map(no_formula, row) for row in rows)])
 
 
 def draw(path: Path, problem: Problem, solution: Solution, discount: float) -> None:
@@ -117,8 +118,3 @@ def _finite(number: float) -> float | None:
 
 def _printable(name: int | str) -> str:
     return str(name) if str(name).isprintable() else repr(name)
-
-
-def _no_formula(cell: Any) -> Any:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
