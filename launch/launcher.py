@@ -140,9 +140,8 @@ def _resume_together(runs: Runs, quiet: bool, profile: bool) -> dict[RunFolder, 
         return finished
     machine, display = _compile(plan, clock, left, quiet)
     with contextlib.ExitStack() as cleanup:
-        return finished | dict(
-            zip((folder for _, folder in left), _train(machine, left, display, profile, cleanup), strict=True)
-        )
+        summaries = _train(machine, left, display, profile, cleanup)
+    return finished | {folder: summary for (_, folder), summary in zip(left, summaries, strict=True)}
 
 
 def _finished(config: RunConfig, folder: RunFolder) -> Summary | None:

@@ -25,7 +25,7 @@ class Trainer:
     """A seed is concluded as soon as it has its steps. The others then carry it along unwatched."""
 
     def __init__(self, session: Session, display: Display, stop: StopRequest, cleanup: contextlib.ExitStack) -> None:
-        self._session, self._display, self._stop, self._cleanup = session, display, stop, cleanup
+        self._session, self._display, self._stop = session, display, stop
         plan, clock = session.plan, session.clock
         self._settings, self._active = plan.config.loop, []
         episodes, stages = self._settings.eval_episodes, plan.stages
@@ -91,9 +91,8 @@ class Trainer:
 
     def _save_or_stop(self, on_time: bool = True) -> None:
         interval = self._settings.checkpoint_seconds
-        waited = time.monotonic() - self._saved_at >= (
-            max(30, 50 * self._save_seconds) if interval is None else interval
-        )
+        interval = max(30, 50 * self._save_seconds) if interval is None else interval
+        waited = time.monotonic() - self._saved_at >= interval
         is_due, signal = hosts.greatest(on_time and waited, self._stop.received or 0)
         if is_due or signal:
             start = self._session.clock.seconds["checkpointing"]

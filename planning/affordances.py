@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..envs.errors import UsageError
-from ..envs.tabular.mdp import TabularMDP
+from ..envs.tabular.mdp import TabularMDP, is_traced
 from ..envs.tasks.maze import Maze
-from .divergence import is_traced
 from .exact.backup import action_values, greedy
 from .exact.bounds import Bellman, Solution
 from .exact.iteration import MAX_ITERATIONS, iterate

@@ -1,15 +1,11 @@
 """Divergence is an error, never a result."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
 
 T = TypeVar("T")
-
-
-def is_traced(tree: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))  # pyright: ignore
 
 
 def require_finite(result: T, cause: str) -> T:

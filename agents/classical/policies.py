@@ -9,7 +9,7 @@ import numpy as np
 
 from ...envs.errors import UsageError
 from ...envs.protocols import Specs
-from ...planning.divergence import is_traced
+from ...envs.tabular.mdp import is_traced
 from .spaces import count_actions, count_states, shape_given
 from .transitions import example_of
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...envs.errors import UsageError
 from ...envs.protocols import Specs
-from ...planning.divergence import is_traced
+from ...envs.tabular.mdp import is_traced
 from ..classical.policies import as_policy
 from ..classical.spaces import count_states, shape_given
 from ..classical.transitions import Transition, example_transition

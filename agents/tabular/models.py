@@ -9,8 +9,7 @@ import jax.numpy as jnp
 
 from ...envs.errors import UsageError
 from ...envs.tabular.checks import check_size
-from ...envs.tabular.mdp import TabularMDP
-from ...planning.divergence import is_traced
+from ...envs.tabular.mdp import TabularMDP, is_traced
 from ..classical.policies import draw
 from ..classical.transitions import Transition
 

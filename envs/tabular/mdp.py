@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
-from jax.core import Tracer
 
 from ..errors import UsageError
 from . import checks, entries
@@ -65,11 +64,11 @@ class TabularMDP:
         Rows that sum to less than one are left for `validate` and `solve` to refuse.
         """
         given = next_states, probabilities, rewards, available, ending
-        xp: Any = jnp if _is_traced(*given, terminal) or isinstance(probabilities, jax.Array) else np
+        xp: Any = jnp if is_traced(*given, terminal) or isinstance(probabilities, jax.Array) else np
         next_states, probabilities, rewards, available, ending = (
             None if array is None else checks.as_numbers(xp, array) for array in given
         )
-        if terminal is not None and not _is_traced(terminal):
+        if terminal is not None and not is_traced(terminal):
             terminal = checks.as_numbers(np, terminal)
         terminal = checks.check_shapes(next_states, probabilities, rewards, terminal, available, ending)
         assert probabilities is not None and rewards is not None
@@ -87,7 +86,7 @@ class TabularMDP:
             terminal,
             None if ending is None else _keep(live, ending, dtype),
         )
-        valid = not _is_traced(*jax.tree.leaves(mdp)) and checks.check_entries(mdp, short_rows=True)
+        valid = not is_traced(mdp) and checks.check_entries(mdp, short_rows=True)
         if next_states is not None and next_states.dtype != np.int32:
             mdp = mdp.replace(next_states=_keep(True, mdp.next_states, np.int32))
         return mdp._sealed(valid)
@@ -179,8 +178,8 @@ class TabularMDP:
         return scipy.sparse.csr_array((probabilities[rows, slots], (rows, columns)), shape)
 
 
-def _is_traced(*arrays: Any) -> bool:
-    return any(isinstance(array, Tracer) for array in arrays)
+def is_traced(*trees: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))  # pyright: ignore
 
 
 def _keep(mask: Any, array: Any, dtype: Any = None) -> Any:

@@ -34,7 +34,7 @@ class Logs:
         with contextlib.ExitStack() as files:
             if (folder := self._folder) is not None:
                 for path in folder.episodes, folder.metrics:
-                    _cut_after(path, agent_steps, updates)
+                    _cut_after(path, agent_steps, updates, evaluates_again=agent_steps >= self._config.steps)
                 self._episodes, self._metrics = (
                     files.enter_context(p.open("a")) for p in (folder.episodes, folder.metrics)
                 )
@@ -108,14 +108,16 @@ def _open_wandb(folder: RunFolder, config: RunConfig) -> Any:
     return run
 
 
-def _cut_after(path: Path, agent_steps: int, updates: int) -> None:
-    """Keeps the whole lines up to these counts. Lines are in their order."""
+def _cut_after(path: Path, agent_steps: int, updates: int, evaluates_again: bool) -> None:
+    """Keeps the whole lines up to these counts, but no final evaluation that is about to be replaced."""
     path.touch()
     with path.open("r+b") as file:
         kept = 0
         for line in file:
             row = json.loads(line) if line.endswith(b"\n") else None
             if row is None or row["agent_steps"] > agent_steps or row.get("updates", 0) > updates:
+                break
+            if evaluates_again and row.get("kind") == "eval" and row["agent_steps"] == agent_steps:
                 break
             kept += len(line)
         file.truncate(kept)
