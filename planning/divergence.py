@@ -5,6 +5,8 @@ from typing import TypeVar
 import jax
 import numpy as np
 
+from ..envs.tabular.mdp import is_traced
+
 T = TypeVar("T")
 
 
