@@ -1,7 +1,7 @@
 """What affordances save in planning, in loss from little data, and in a model's error (Khetarpal et al. 2020)."""
 
 import functools
-import time
+import timeit
 from typing import Any
 
 import jax
@@ -55,7 +55,7 @@ def _time(axes: Any) -> Panel:
         ratios.append(seconds[:, 1] / seconds[:, 0])
         shares.append(float(partial.available.mean()))
         gaps.append(float(jnp.abs(full - restricted).max()))
-    rows = band(axes, SIDES, np.transpose(ratios), f"processor time, {REPEATS} repeats", marker="o")
+    rows = band(axes, SIDES, np.transpose(ratios), f"time, {REPEATS} repeats", marker="o")
     rows += band(axes, SIDES, [shares], "pairs afforded", linestyle="--")
     axes.axhline(1, color="0.5", linestyle=":")
     axes.set(title=f"Value iteration on Pachinko, κ = {KAPPA}", xlabel="side of the grid", ylim=0, xticks=SIDES)
@@ -65,9 +65,8 @@ def _time(axes: Any) -> Panel:
 
 
 def _seconds(planner: Any) -> float:
-    start = time.process_time()
-    jax.block_until_ready(planner(DISCOUNT, TOLERANCE))
-    return time.process_time() - start
+    """The best of three. Processor time is too coarse for a solve that takes under a millisecond."""
+    return min(timeit.repeat(lambda: jax.block_until_ready(planner(DISCOUNT, TOLERANCE)), number=1, repeat=3))
 
 
 def _loss(axes: Any) -> Panel:
