@@ -99,9 +99,10 @@ class TinyAgent:
         labels = batch.labels
         if self.settings.delay:
             labels = jax.pure_callback(self._sleep, jax.ShapeDtypeStruct(labels.shape, labels.dtype), labels)
-        errors = labels + jax.random.normal(key, labels.shape) - state.params[0]
+        # Only sums, which round alike however a compiler fuses them.
+        errors = labels + jax.random.uniform(key, labels.shape) - state.params[0]
         params = state.params + jnp.array([0.1 * (batch.weights * errors).mean(), 1])
-        loss = jnp.where(params[1] > self.settings.diverge_after, jnp.nan, (errors**2).mean())
+        loss = jnp.where(params[1] > self.settings.diverge_after, jnp.nan, jnp.abs(errors).mean())
         return TinyState(params), LearnInfo({"loss": loss}, jnp.abs(errors), batch.steps.extras[:, 1:] / 2)
 
     def _sleep(self, labels):

@@ -26,9 +26,9 @@ def test_a_data_set_holds_the_replay_and_trains_an_agent_with_no_step():
     online = SMALL_LOOP | {"replay.capacity": 160, "loop.checkpoint_seconds": 0, "loop.final_updates": 7}
     summary = train(TINY_AGENT, COUNTING_POOL, steps=200, out="online", overrides=online, quiet=True)
     assert summary.updates == 2 * (runs.progress("online")["replay"]["ticks"] // 4 - 1) + 7
+    main(["export", "online", "steps.npz", "--replay"])
     resume("online", overrides={"loop.final_updates": 9}, quiet=True)
     assert sum(row["kind"] == "eval" for row in runs.rows("online")) == 2  # only the latest
-    main(["export", "online", "steps.npz", "--replay"])
 
     def learn(out, updates, agent=tiny, env=Frozen, data="steps.npz"):
         overrides = {"replay.data": data, "loop.final_updates": updates, "loop.eval_episodes": 0}
