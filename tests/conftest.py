@@ -17,10 +17,9 @@ def pytest_configure(config):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
     os.environ["JAX_PLATFORMS"] = "cpu"
-    if config.option.markexpr != "learning":  # compiling is most of these tests' time, and running is little
-        has_old_emitters = importlib.metadata.version("jaxlib").startswith("0.10.")
-        quick = ["--xla_backend_optimization_level=0", *["--xla_cpu_use_fusion_emitters=false"] * has_old_emitters]
-        os.environ["XLA_FLAGS"] = " ".join(quick)
+    # Compiling is most of the tests' time. These flags more than halve it, for the version that is pinned.
+    if config.option.markexpr != "learning" and importlib.metadata.version("jaxlib").startswith("0.10."):
+        os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
     os.environ["PYTHONPATH"] = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
 
 

@@ -142,7 +142,7 @@ def test_a_cluster_is_looked_for_only_when_asked(monkeypatch):
 
 
 def test_the_predicted_peak_memory_is_within_15_percent(monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS")
+    monkeypatch.delenv("XLA_FLAGS", raising=False)
     settings = {"env.size": 128, "replay.capacity": 40_000, "loop.envs": 256, "loop.eval_episodes": 0}
     command = ["train", TINY_AGENT, "catch", "--steps=40000", "--loop.replay_ratio=0", *runs.flags(settings)]
     predicted = float(re.search(r"memory: ([\d.]+) GB", runs.finish(runs.start(*command, "--dry-run")))[1])
