@@ -99,9 +99,9 @@ class TinyAgent:
         labels = batch.labels
         if self.settings.delay:
             labels = jax.pure_callback(self._sleep, jax.ShapeDtypeStruct(labels.shape, labels.dtype), labels)
-        # Only sums, which round alike however a compiler fuses them.
-        errors = labels + jax.random.uniform(key, labels.shape) - state.params[0]
-        params = state.params + jnp.array([0.1 * (batch.weights * errors).mean(), 1])
+        # On a grid, so that sums and products are exact however a compiler fuses them.
+        errors = jnp.round(256 * (labels + jax.random.uniform(key, labels.shape) - state.params[0])) / 256
+        params = state.params + jnp.array([(jnp.round(16 * batch.weights) * errors).mean() / 128, 1])
         loss = jnp.where(params[1] > self.settings.diverge_after, jnp.nan, jnp.abs(errors).mean())
         return TinyState(params), LearnInfo({"loss": loss}, jnp.abs(errors), batch.steps.extras[:, 1:] / 2)
 
