@@ -96,7 +96,8 @@ class _EnvAsPool:
 
     def __init__(self, env: Env, seeds: np.ndarray) -> None:
         self.observation_spec, self.action_spec = env.observation_spec, env.action_spec
-        self._keys = (jax.random.split(jax.random.key(tick), len(seeds)) for tick in itertools.count())
+        keys = jax.jit(jax.vmap(lambda seed, tick: jax.random.fold_in(jax.random.key(seed), tick), (0, None)))
+        self._keys = (keys(seeds, tick) for tick in itertools.count())
         self._start: Callable = jax.jit(jax.vmap(functools.partial(start, env)))
         self._step: Callable = jax.jit(jax.vmap(functools.partial(step_or_reset, env)))
         key = jax.random.key(0)

@@ -25,11 +25,16 @@ def from_gymnasium(env: str | gymnasium.Env | Callable[..., gymnasium.Env], **op
 
     Args:
         env: a registered id, a class or a function that creates the environment, or an environment to copy.
-        options: for `gymnasium.make`, the class or the function.
+        options: for `gymnasium.make`, the class or the function. A copy takes none.
     """
     if isinstance(env, str):
         name, create = env, functools.partial(gymnasium.make, _registered(env))
     elif isinstance(env, gymnasium.Env):
+        if options:
+            raise UsageError(
+                f"from_gymnasium cannot set {', '.join(options)} in an environment that is already made.\n"
+                "Give its id or its class instead."
+            )
         name, create = type(env.unwrapped).__name__, functools.partial(copy.deepcopy, env)
     elif callable(env):
         name, create = getattr(env, "__name__", "gymnasium").strip("<>"), env

@@ -6,10 +6,14 @@ specs. From then on it reads actions, or nothing for a reset, and writes a `repl
 
 import contextlib
 import os
+import random
+import select
 import signal
 import sys
+import threading
+import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
@@ -19,6 +23,7 @@ from ..errors import UsageError
 from ..protocols import FIRST, LAST, MID, ObservationSpec, Specs
 
 MISTAKE = 2  # the exit status after a `UsageError`
+SECONDS_TO_CLOSE = 2.0
 
 
 class Simulator(Protocol):
@@ -46,7 +51,7 @@ def reply_dtype(spec: ObservationSpec) -> np.dtype:
 def serve(trainer: Connection, cleanup: contextlib.ExitStack) -> None:
     sys.path[:] = trainer.recv()
     open_simulator, seeds = trainer.recv()
-    simulators = [cleanup.enter_context(contextlib.closing(open_simulator(seed))) for seed in seeds]
+    simulators = [cleanup.enter_context(contextlib.closing(_seeded(open_simulator, seed))) for seed in seeds]
     specs: Specs = simulators[0].specs
     trainer.send(specs)
     reply, ended = np.zeros(len(seeds), reply_dtype(specs.observation)), [True] * len(seeds)
@@ -64,6 +69,13 @@ def serve(trainer: Connection, cleanup: contextlib.ExitStack) -> None:
         trainer.send_bytes(reply.tobytes())
 
 
+def _seeded(open_simulator: Callable[[int], Simulator], seed: int) -> Simulator:
+    """Many environments ignore their seed, and draw from a global generator."""
+    random.seed(seed)
+    np.random.seed(seed)
+    return open_simulator(seed)
+
+
 def _next_request(trainer: Connection) -> bytes | None:
     try:
         return trainer.recv_bytes()
@@ -71,19 +83,38 @@ def _next_request(trainer: Connection) -> bytes | None:
         return None
 
 
+def _end_with_the_trainer(descriptor: int) -> None:
+    """A trainer that was killed cannot end a worker that is stuck in a step."""
+    hang_up = select.poll()
+    hang_up.register(descriptor, select.POLLHUP)
+    hang_up.poll()
+    time.sleep(SECONDS_TO_CLOSE)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
 def main(descriptor: int) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals every process, and the trainer must save first
+    # A scheduler signals every process, and the trainer must save first. A simulator's process would inherit SIG_IGN.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    signal.siginterrupt(signal.SIGTERM, False)
     os.set_inheritable(descriptor, False)
-    status, last_words = 0, ""
+    threading.Thread(target=_end_with_the_trainer, args=(descriptor,), daemon=True).start()
+    trainer, cleanup, status, last_words = Connection(descriptor), contextlib.ExitStack(), 0, ""
     try:
-        with contextlib.ExitStack() as cleanup:
-            serve(Connection(descriptor), cleanup)
+        serve(trainer, cleanup)
     except UsageError as error:
         status, last_words = MISTAKE, str(error)
     except Exception as error:
         traceback.print_exc()
         place = traceback.extract_tb(error.__traceback__)[-1]
         status, last_words = 1, f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+    threading.Timer(SECONDS_TO_CLOSE, _leave, (status, last_words)).start()  # what has failed may never close
+    try:
+        cleanup.close()
+    finally:
+        _leave(status, last_words)
+
+
+def _leave(status: int, last_words: str) -> None:
     sys.stdout.flush()
     print(" ".join(last_words.split()), file=sys.stderr, flush=True)
     os._exit(status)  # libraries complain as the interpreter shuts down, which would bury the cause

@@ -18,9 +18,8 @@ from dm_env import TimeStep, specs
 from ..errors import UsageError
 from ..protocols import ObservationSpec, PoolFactory, Specs
 from . import worker
-from .worker import Simulator
+from .worker import SECONDS_TO_CLOSE, Simulator
 
-SECONDS_TO_CLOSE = 2.0
 SECONDS_BETWEEN_CHECKS = 0.5
 
 
@@ -114,6 +113,7 @@ class _Worker:
 
     def __init__(self, variables: dict[str, str]) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._has_ended = False
         self.connection, theirs = multiprocessing.connection.Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -145,13 +145,17 @@ class _Worker:
         last_words = output.rpartition("\n")[2]
         if status == worker.MISTAKE:
             return UsageError(last_words)
-        error = ChildProcessError(f"an environment's worker ended with status {status}. {last_words}".strip())
+        cause = f" ({signal.strsignal(-status)})" if status < 0 else ""
+        error = ChildProcessError(f"an environment's worker ended with status {status}{cause}. {last_words}".strip())
         error.add_note(output)
         return error
 
     def _wait(self) -> int:
-        try:
-            return self._process.wait(SECONDS_TO_CLOSE)
-        except subprocess.TimeoutExpired:
-            os.killpg(self._process.pid, signal.SIGKILL)  # with any simulator that it started
-            return self._process.wait()
+        """Ends the worker if it does not end by itself, and any simulator that it started."""
+        if not self._has_ended:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(SECONDS_TO_CLOSE)
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS gives the second for zombies
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._has_ended = True
+        return self._process.wait()

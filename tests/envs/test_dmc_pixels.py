@@ -12,16 +12,6 @@ from planax.envs.adapters.settings import DmcPixelSettings
 SEEDS = np.array([5, 6, 7], np.int32)
 
 
-@pytest.fixture(scope="module")
-def renderer():
-    try:
-        make("dmc_pixels/cartpole_balance")(SEEDS[:1]).close()
-    except UsageError as error:
-        if os.environ.get("PLANAX_REQUIRE_GL"):
-            raise
-        pytest.skip(str(error))
-
-
 def test_conforms_across_a_time_limit(renderer):
     check_env(make("dmc_pixels/cartpole_swingup", DmcPixelSettings(action_repeat=300, size=16)), steps=7)
 

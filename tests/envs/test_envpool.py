@@ -100,16 +100,29 @@ def test_lives_end_episodes_and_the_score_is_the_unclipped_whole_game():
         ends += [timestep.discount[0]] * int(timestep.step_type[0] == LAST)
     assert ends == [0, 0, 0]
     assert raw >= 5 * clipped > 0  # an invader is worth at least 5
+    low, high = pool._info["ram"][0, [0x68, 0x66]]  # the score on the screen, in binary-coded decimal
+    assert raw == int(f"{high:x}{low:02x}")
 
 
-def test_the_time_limit_spans_lives_and_ends_the_game():
-    pool = make("atari/breakout", AtariSettings(life_loss=True, max_frames=280))(SEEDS[:1])
-    pool.reset()
-    ends = []
-    while not any(game_over for _, game_over in ends):
-        timestep = pool.step(np.array([1]))
-        ends += [(timestep.discount[0], pool.score().game_over[0])] * int(timestep.step_type[0] == LAST)
-    assert ends[-1] == (1, True) and set(ends[:-1]) == {(0, False)}
+def test_the_time_limit_spans_lives_and_ends_the_game_even_as_a_life_is_lost():
+    def ends(steps):
+        pool = make("atari/breakout", AtariSettings(life_loss=True, max_frames=4 * steps))(SEEDS[:1])
+        pool.reset()
+        found, taken = [], 0
+        while not any(game_over for *_, game_over in found):
+            timestep = pool.step(np.array([1]))
+            taken += timestep.step_type[0] != FIRST
+            found += [(taken, timestep.discount[0], pool.score().game_over[0])] * int(timestep.step_type[0] == LAST)
+        return found
+
+    *lives, last = ends(70)
+    assert last == (70, 1, True) and {life[1:] for life in lives} == {(0, False)}
+    assert ends(lives[0][0]) == [(lives[0][0], 1, True)]
+
+
+def test_evaluation_plays_whole_games_with_their_own_rewards():
+    training = AtariSettings(life_loss=True, clip_rewards=True, train_frames=400, sticky=0.25)
+    assert training.for_evaluation() == AtariSettings(sticky=0.25)
 
 
 @pytest.mark.parametrize(

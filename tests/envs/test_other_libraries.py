@@ -1,7 +1,6 @@
 """Gymnasium, dm_env and gymnax environments, against the counting task and against their own libraries."""
 
 import contextlib
-import os
 import threading
 from pathlib import Path
 
@@ -14,18 +13,12 @@ import pytest
 from helpers import foreign
 from helpers.counting import LIMIT, CountingPool
 from planax.envs import LAST, UsageError, check_env, make
-from planax.envs.adapters import workers
 from planax.envs.adapters.dm_env import from_dm_env
 from planax.envs.adapters.gymnasium import from_gymnasium
 from planax.envs.adapters.gymnax import from_gymnax
 from planax.envs.conformance import _EnvAsPool
 
 SEEDS = np.array([5, 6, 7], np.int32)
-
-
-@pytest.fixture(autouse=True)
-def two_workers(monkeypatch):
-    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
 
 
 def counting_gymnax():
@@ -112,29 +105,12 @@ def test_frames_that_come_channels_first_are_turned_and_environments_are_closed(
     assert Path("closed").exists()
 
 
-def test_an_exception_in_a_worker_is_reported_with_its_place():
-    with contextlib.closing(from_gymnasium(foreign.Faulty)(SEEDS[:1])) as pool:
-        pool.reset()
-        with pytest.raises(ChildProcessError, match=r"status 1. KeyError: 'lost' \(.*foreign.py, line \d+\)"):
-            pool.step(np.array([foreign.Faulty.RAISE]))
-
-
-def test_a_dead_worker_is_reported_while_another_is_stuck(monkeypatch):
-    monkeypatch.setattr(workers, "SECONDS_TO_CLOSE", 0.2)
-    with contextlib.closing(from_gymnasium(foreign.Faulty)(SEEDS[:2])) as pool:
-        stuck = pool._workers[0]._process.pid
-        pool.reset()
-        with pytest.raises(ChildProcessError, match="status -9"):
-            pool.step(np.array([foreign.Faulty.HANG, foreign.Faulty.DIE]))
-    with pytest.raises(ProcessLookupError):
-        os.kill(stuck, 0)
-
-
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         (lambda: make("gym/Acrobot"), "Did you mean 'gym/Acrobot-v1'"),
         (lambda: from_gymnasium(3), "needs an id"),
+        (lambda: from_gymnasium(foreign.Counting(), mask_in="info"), "cannot set mask_in .* already made"),
         (lambda: from_dm_env(foreign.DmCounting()), "a class or a function"),
         (lambda: from_gymnasium(foreign.Faulty, lock=threading.Lock())(SEEDS), "cannot be sent to a worker"),
         (lambda: from_gymnasium(foreign.TwoActions)(SEEDS[:1]), "MultiDiscrete.* is not supported"),

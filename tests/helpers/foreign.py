@@ -1,7 +1,9 @@
 """Environments written for other libraries. Workers import this, so it imports no JAX."""
 
 import os
+import random
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -82,10 +84,69 @@ class Faulty(Frames):
 
     def step(self, action):
         if action == self.HANG:
+            Path("stuck").touch()
             time.sleep(600)
         if action == self.DIE:
             os.kill(os.getpid(), signal.SIGKILL)
         raise KeyError("lost")
+
+
+class NeverCloses(Faulty):
+    def close(self):
+        time.sleep(60)
+        Path("closed").touch()
+
+
+class WithSimulator(Faulty):
+    """Starts a process of its own in each episode, and leaves the last one running."""
+
+    simulator = None
+
+    def reset(self, seed=None, options=None):
+        if self.simulator:
+            self.simulator.terminate()
+            self.simulator.wait(5)
+        self.simulator = subprocess.Popen(["sleep", "600"])
+        return super().reset()
+
+
+class Mortal(Counting):
+    """Dies at its hundredth step, unless one has died before."""
+
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 100 and not Path("died").exists():
+            Path("died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().step(action)
+
+
+class Careless(gymnasium.Env):
+    """Ignores its seed, and shows the global generators and whether JAX would keep to the CPU."""
+
+    action_space, observation_space = spaces.Discrete(2), spaces.Box(0, 1, (3,))
+
+    def reset(self, seed=None, options=None):
+        return [np.random.random(), random.random(), os.environ["JAX_PLATFORMS"] == "cpu"], {}
+
+
+class DmDice(dm_env.Environment):
+    def __init__(self, seed):
+        self.random = np.random.default_rng(seed)
+
+    def observation_spec(self):
+        return specs.BoundedArray((), np.float64, 0, 2)
+
+    def action_spec(self):
+        return specs.DiscreteArray(2)
+
+    def reset(self):
+        return dm_env.restart(self.random.random())
+
+    def step(self, action):
+        return dm_env.termination(action, action + self.random.random())
 
 
 class TwoActions(Frames):

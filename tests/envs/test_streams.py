@@ -1,0 +1,64 @@
+"""What decides an environment's time steps, with every adapter."""
+
+import contextlib
+
+import jax
+import numpy as np
+import pytest
+
+from helpers import foreign
+from planax.envs import LAST, from_dm_env, from_gymnasium, make
+from planax.envs.adapters import workers
+from planax.envs.adapters.settings import AtariSettings, DmcPixelSettings, DmcSettings
+from planax.envs.conformance import _EnvAsPool
+from planax.envs.protocols import is_env
+
+
+def streams(env, seeds, ticks, after_last):
+    """Each environment's time steps as numbers, under action 1, or `after_last` where that is to be ignored."""
+    seeds = np.array(seeds, np.int32)
+    with contextlib.closing(_EnvAsPool(env, seeds) if is_env(env) else env(seeds)) as pool:
+        spec, timesteps = pool.action_spec(), [pool.reset()]
+        for _ in range(ticks):
+            actions = np.where(timesteps[-1].step_type == LAST, after_last, 1)
+            timesteps.append(pool.step(actions.reshape(-1, *spec.shape).astype(spec.dtype)))
+    assert np.any([timestep.step_type == LAST for timestep in timesteps[:-2]], axis=0).all()
+    return np.hstack([array.reshape(len(seeds), -1) for array in jax.tree.leaves(timesteps)])
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "ticks"),
+    [
+        ("cartpole", None, 15),
+        ("pgx/kuhn_poker", None, 20),
+        ("gymnax/CartPole-v1", None, 15),
+        ("envpool/CartPole-v1", None, 15),
+        ("atari/breakout", AtariSettings(life_loss=True, sticky=0.25, size=32), 80),
+        ("dmc/cartpole_swingup", DmcSettings(action_repeat=600), 4),
+        ("dmc_pixels/cartpole_two_poles", DmcPixelSettings(action_repeat=600, size=32), 4),
+        ("gym/CartPole-v1", None, 15),
+        ("dm_env", None, 4),
+    ],
+)
+def test_a_stream_depends_on_its_seed_and_not_on_its_pool_or_the_action_after_last(
+    name, settings, ticks, request, monkeypatch
+):
+    if name.startswith("dmc_pixels"):
+        request.getfixturevalue("renderer")
+    if name.startswith("gymnax"):
+        pytest.importorskip("gymnax")
+    monkeypatch.setattr(workers, "usable_cores", lambda: 1)
+    env = from_dm_env(foreign.DmDice) if name == "dm_env" else make(name, settings)
+    (five, six), (again, seven) = streams(env, [5, 6], ticks, after_last=1), streams(env, [6, 7], ticks, after_last=0)
+    np.testing.assert_array_equal(again, six)
+    assert len({stream.tobytes() for stream in (five, six, seven)}) == 3
+
+
+def test_workers_seed_the_global_generators_and_leave_the_accelerator_alone(monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cuda,cpu")
+    seen = []
+    for seeds in [5, 6], [6]:
+        with contextlib.closing(from_gymnasium(foreign.Careless)(np.array(seeds, np.int32))) as pool:
+            seen += pool.reset().observation.tolist()
+    five, six, again = np.array(seen)
+    assert (six == again).all() and (five[:2] != six[:2]).all() and five[2] == 1
