@@ -52,6 +52,11 @@ def _task(name: str, summary: str, module: str, function: str, settings: EnvSett
     return {name: Family(name, summary, make, settings)}
 
 
+def _plain(name: str, summary: str, kind: str) -> dict[str, Family]:
+    """A built-in task with no settings, in the module of its own name."""
+    return _task(name, f"{summary}, on the device", name, kind, EnvSettings())
+
+
 TABULAR = {
     **_task("maze", "Sutton and Barto's Dyna maze, as a table", "rooms", "dyna_maze", MazeSettings()),
     **_task("four_rooms", "Four rooms with slippery moves, as a table", "rooms", "four_rooms", MazeSettings(1 / 3)),
@@ -62,18 +67,16 @@ TABULAR = {
 """The tasks that have an `mdp` to solve."""
 
 FAMILIES = {
-    "cartpole": Family("cartpole", "CartPole-v1, on the device", lambda *_: _load(".tasks.cartpole").CartPole()),
-    "pendulum": Family("pendulum", "Pendulum-v1, on the device", lambda *_: _load(".tasks.pendulum").Pendulum()),
+    **_plain("cartpole", "CartPole-v1", "CartPole"),
+    **_plain("pendulum", "Pendulum-v1", "Pendulum"),
     "catch": Family(
         "catch",
         "Catch a falling ball, on the device",
         lambda _, settings: _load(".tasks.catch").Catch(image_size=settings.size),
         CatchSettings(),
     ),
-    "mountain_car": Family(
-        "mountain_car", "MountainCar, on the device", lambda *_: _load(".tasks.mountain_car").MountainCar()
-    ),
-    "gamble": Family("gamble", "A small game of chance, on the device", lambda *_: _load(".tasks.gamble").Gamble()),
+    **_plain("mountain_car", "MountainCar", "MountainCar"),
+    **_plain("gamble", "A small game of chance", "Gamble"),
     **TABULAR,
     **_task(
         "blocking_maze",
@@ -89,9 +92,7 @@ FAMILIES = {
         "shortcut_maze",
         ChangingMazeSettings(change_at=3000, time_limit=6000),
     ),
-    **_task(
-        "inventory", "Eight commodities with seasonal demand, on the device", "inventory", "Inventory", EnvSettings()
-    ),
+    **_plain("inventory", "Eight commodities with seasonal demand", "Inventory"),
     "atari/": Family("atari/pong", "104 Atari games", _pool(".adapters.atari", "Atari"), AtariSettings()),
     "dmc/": Family("dmc/walker_walk", "DeepMind Control from state", _pool(".adapters.dmc", "Dmc"), DmcSettings()),
     "dmc_pixels/": Family(

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from dm_env import specs
 
+from ..envs.errors import UsageError
 from .model import Model
 
 
@@ -72,7 +73,7 @@ def cross_entropy_method(
         elites: how many of the best sequences each refit uses.
     """
     if min(horizon, iterations, elites) < 1 or elites > candidates:
-        raise ValueError("horizon, iterations and elites must be at least 1, and elites at most candidates")
+        raise UsageError("horizon, iterations and elites must be at least 1, and elites at most candidates.")
     batch = len(jax.tree.leaves(latent)[0])
     shape = (batch, horizon, *action_spec.shape)
     if isinstance(action_spec, specs.DiscreteArray):
@@ -80,7 +81,7 @@ def cross_entropy_method(
     else:
         low, high = action_spec.minimum, action_spec.maximum
         if not (np.isfinite(low).all() and np.isfinite(high).all()):
-            raise ValueError(f"continuous actions need finite bounds, not {low} and {high}")
+            raise UsageError(f"continuous actions need finite bounds, not {low} and {high}.")
         initial, centre, radius = _Gaussian(jnp.zeros(shape), jnp.ones(shape)), (high + low) / 2, (high - low) / 2
     starts = jax.tree.map(lambda x: jnp.broadcast_to(x, (candidates, *x.shape)).reshape(-1, *x.shape[1:]), latent)
 

@@ -6,12 +6,13 @@ import pytest
 
 from planax.envs import LAST, MID, check_env, make
 from planax.envs.tasks.cartpole import CartPoleState
+from planax.envs.tasks.mountain_car import MountainCarState
 from planax.envs.tasks.pendulum import PendulumState
 
 KEY = jax.random.key(0)
 
 
-@pytest.mark.parametrize("name", ["cartpole", "pendulum", "catch"])
+@pytest.mark.parametrize("name", ["cartpole", "pendulum", "catch", "mountain_car", "gamble"])
 def test_conforms(name):
     check_env(make(name), steps=210)
 
@@ -41,6 +42,20 @@ def test_pendulum_follows_gymnasium():
         np.testing.assert_allclose(timestep.reward, reward, atol=1e-4)
         assert (timestep.step_type == LAST, timestep.discount) == (truncated, 1)
     assert truncated
+
+
+def test_mountain_car_follows_gymnasium_into_the_left_wall_and_up_to_the_goal():
+    ours, theirs = jax.jit(make("mountain_car").step), gymnasium.make("MountainCar-v0")
+    observation, terminated, leftmost = theirs.reset(options={"low": -0.55, "high": -0.55})[0], False, 0
+    while not terminated:
+        action = 2 * int(observation[1] >= 0)
+        _, timestep = ours(MountainCarState(observation, 0), KEY, action)
+        observation, reward, terminated, _, _ = theirs.step(action)
+        # Gymnasium's car runs on past the goal, where Sutton and Barto's stops.
+        np.testing.assert_allclose(timestep.observation, np.minimum(observation, 0.5), atol=1e-6)
+        assert (timestep.reward, timestep.discount) == (reward, 1 - terminated)
+        leftmost = min(leftmost, observation[0])
+    assert leftmost == np.float32(-1.2)
 
 
 def test_cartpole_time_limit_keeps_the_discount():
