@@ -7,7 +7,7 @@ from ...envs.catalog import FAMILIES, split_name
 from ...envs.errors import unknown
 from ..config.overrides import flatten
 from ..presets.preset import Preset
-from .protocol import Benchmark, Protocol, Scale
+from .protocol import ATARI_FRAMES, Benchmark, Protocol, Scale
 from .published import read_rows
 
 _GAMES = read_rows("atari_baselines")
@@ -22,7 +22,7 @@ _HUMAN_SCALE = Scale("human", "% of human, where random play is 0", _HUMAN)
 _ATARI = {
     "env.action_repeat": 4,
     "env.noop_max": 30,
-    "env.max_frames": 108_000,
+    "env.max_frames": ATARI_FRAMES,
     "env.sticky": 0.0,
     "env.full_actions": False,
     "env.fire_on_reset": False,
@@ -96,7 +96,7 @@ _RETURN = Scale("return", "raw return, of at most 1000", dict.fromkeys(_DMC_20, 
 
 
 def _dmc(name: str, summary: str, tasks: list[str], budget: int, settings: dict[str, Any], **rule: int) -> Protocol:
-    return Protocol(name, summary, dict.fromkeys(tasks, budget), settings, _RETURN, **rule)
+    return Protocol(name, summary, dict.fromkeys(tasks, budget), settings, _RETURN, longest_episode=1000, **rule)
 
 
 DMC_PROPRIO = Benchmark(
@@ -133,11 +133,12 @@ DMC_VISION = Benchmark(
 
 # Random play catches one ball in five, and balances the pole for about 22 steps.
 _BEST = Scale("best", "% of the best score, where random play is 0", {"cartpole": (22.0, 500.0), "catch": (-0.6, 1.0)})
+_CLASSIC_STEPS = {"cartpole": 150_000, "catch": 32_000}
 CLASSIC = Benchmark(
     "classic",
     "CartPole and Catch, in minutes on a CPU",
     "",
-    (Protocol("classic/evaluation", "Evaluation episodes", {"cartpole": 150_000, "catch": 32_000}, {}, _BEST, 32),),
+    (Protocol("classic/evaluation", "Evaluation episodes", _CLASSIC_STEPS, {}, _BEST, 32, longest_episode=500),),
     (_BEST,),
 )
 

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...envs.errors import unknown
+from ..config.settings import LoopSettings
 from .names import spelling_key
 
 # Training episodes are scored at the budget, so a run may go on a little, as DreamerV3's do.
 ALLOWED_OVERRUN = 1.1
+ATARI_FRAMES = 108_000
 EVALUATION_RULE = "the mean of the final evaluation's episodes"
 
 
@@ -38,6 +40,7 @@ class Protocol:
     scale: Scale
     eval_episodes: int = 0
     window: int = 0  # if not 0, the score is the mean of the training episodes that end this close to the budget
+    longest_episode: int = ATARI_FRAMES  # an evaluation must not cut it short
 
     @property
     def benchmark(self) -> str:
@@ -67,8 +70,10 @@ class Protocol:
         due = self.agent_steps(task, settings)
         if not due <= steps <= due * (ALLOWED_OVERRUN if self.window else 1):
             found.append(f"steps is {steps:,}, not {due:,}")
-        if not self.window and settings.get("loop.eval_episodes") == 0:
-            found.append("there is no evaluation")
+        whole = -(-self.longest_episode // settings.get("env.action_repeat", 1))
+        for name, least in () if self.window else (("eval_episodes", self.eval_episodes), ("eval_limit", whole)):
+            if (value := settings.get(f"loop.{name}", getattr(LoopSettings, name))) < least:
+                found.append(f"loop.{name} is {value:,}, not at least {least:,}")
         return found
 
 

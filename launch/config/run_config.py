@@ -13,24 +13,23 @@ from .sources import Source, find_agent, find_env
 
 MAX_TICKS = 2**30
 
-# These say how a run is watched and where it executes. The rest are what it learns from.
-RESUMABLE = (
+# These say how a run is watched and where it executes.
+INCIDENTAL = (
     "loop.acting_devices",
     "loop.checkpoint_seconds",
     "loop.devices",
-    "loop.eval_episodes",
     "loop.eval_every",
-    "loop.eval_limit",
-    "loop.final_updates",
     "loop.groups",
     "loop.log_every",
     "loop.snapshot_every",
     "loop.video_every",
     "loop.wandb",
-    "replay.capacity",
     "replay.location",
     "replay.prefetch",
 )
+# These change its score, but like the budget they can change midway.
+EXTENSIBLE = ("loop.eval_episodes", "loop.eval_limit", "loop.final_updates", "replay.capacity")
+RESUMABLE = tuple(sorted(INCIDENTAL + EXTENSIBLE))
 
 
 @dataclasses.dataclass(frozen=True)

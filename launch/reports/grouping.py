@@ -11,15 +11,14 @@ import numpy as np
 from ...envs.errors import UsageError
 from ..benchmarks import Benchmark, Protocol
 from ..benchmarks.protocol import EVALUATION_RULE
-from ..config.run_config import RESUMABLE
+from ..config.run_config import INCIDENTAL
 from .results import Curve, Method, counted, listed
 from .runs import Run
 
 NO_PROTOCOL = "no protocol"
 FALLBACK_WINDOW = 0.1  # of the budget, for a run with neither a protocol nor an evaluation
 FALLBACK_RULE = f"the mean of the training episodes that end in the last {FALLBACK_WINDOW:.0%} of the steps"
-# These change how a run is watched or where it executes, and not what it learns.
-_INCIDENTAL = set(RESUMABLE) - {"replay.capacity", "loop.eval_limit"}
+_NO_DIFFERENCE = (*INCIDENTAL, "loop.eval_episodes")  # more episodes estimate the same mean
 
 Note = Callable[[str], None]
 
@@ -80,7 +79,7 @@ def _scored(run: Run, benchmark: Benchmark | None, only: Protocol | None, note: 
         return note(f"Left out: {run.path} has no finite score by its rule, {rule}.")
     facts = {"preset": config["preset"], "steps": config["steps"]}
     facts |= {"episodes": "evaluation" if rule == EVALUATION_RULE else "training"}
-    facts |= {name: value for name, value in config["settings"].items() if name not in _INCIDENTAL}
+    facts |= {name: value for name, value in config["settings"].items() if name not in _NO_DIFFERENCE}
     if protocol:  # which has settled the budget
         del facts["steps"]
     return Entry(run, task, protocol, rule, score, {name: str(value) for name, value in facts.items()})

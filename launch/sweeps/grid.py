@@ -10,9 +10,9 @@ from typing import Any
 
 from ...envs.errors import UsageError, unknown
 from .. import presets
-from ..benchmarks import Benchmark, Protocol, find_benchmark, protocol_of_preset, protocol_of_run
+from ..benchmarks import Benchmark, Protocol, find_benchmark, protocol_of_preset
 from ..config.overrides import flatten
-from ..config.run_config import RunConfig, check_seed, new_config, resumed_config, stored_config
+from ..config.run_config import EXTENSIBLE, RunConfig, check_seed, new_config, resumed_config, stored_config
 from ..storage.folder import RunFolder
 from .cells import Cell
 
@@ -60,7 +60,7 @@ def make_grid(
                 config = dataclasses.replace(config, steps=protocol.agent_steps(task, settings))
             departures |= dict.fromkeys(protocol.departures(task, config.steps, settings))
         method = _folder_name(",".join([agent, *(f"{key}={settings[key]}" for key in vary)]))
-        typed = {key: settings[key] for key in changes}
+        typed = {key: settings[key] for key in (*changes, *EXTENSIBLE)}
         for seed in seeds:
             label = f"{method}/{_folder_name(task)}/seed{seed}"
             cell = Cell(label, out / label, agent, env, config.preset, config.steps, seed, typed)
@@ -77,7 +77,11 @@ def _pair(
 ) -> tuple[str | None, Protocol]:
     """Fills in whichever of the preset and the protocol is not named. With no preset, each task takes its default."""
     offered = presets.PRESETS.get(agent, ()) if benchmark.prefix else ()
-    followed = {each.name: protocol_of_preset(each, benchmark) for each in offered}
+    evaluation = {"loop.eval_episodes": max(each.eval_episodes for each in benchmark.protocols)}  # the sweep sets it
+    followed = {
+        each.name: protocol_of_preset(dataclasses.replace(each, values={**each.values, **evaluation}), benchmark)
+        for each in offered
+    }
     fitting = [name for name, theirs in followed.items() if theirs]
     preset = preset or min(fitting, key=lambda name: followed[name] is not protocol, default=None)
     return preset, protocol or followed.get(preset or "") or benchmark.protocols[0]
@@ -111,9 +115,11 @@ def _require_fits(cell: Cell, wanted: RunConfig) -> None:
         for key in "agent", "env", "seed", "steps":
             if stored[key] > asked[key] if key == "steps" else stored[key] != asked[key]:
                 raise UsageError(f"{key} is {stored[key]} there, not {asked[key]}.")
-        resumed_config(stored_config(stored), None, asked["settings"])
-        if stored["steps"] == wanted.steps and protocol_of_run(stored) is not protocol_of_run(asked):
-            raise UsageError("it follows another protocol.")
+        there = stored_config(stored)
+        resumed_config(there, None, asked["settings"])
+        for name in EXTENSIBLE if there.steps == wanted.steps else ():  # only a larger budget is sure to train it on
+            if (value := flatten(there.settings)[name]) != asked["settings"][name]:
+                raise UsageError(f"{name} is {value} there, not {asked['settings'][name]}.")
     except UsageError as error:
         cause = str(error).splitlines()[0]
         raise UsageError(f"{cell.directory} holds a different run: {cause}\nChoose another --out.") from None

@@ -1,4 +1,5 @@
 import csv
+import functools
 import html.parser
 import json
 import os
@@ -17,9 +18,10 @@ from planax.envs import UsageError
 from planax.launch.benchmarks import BENCHMARKS, protocol_of_preset, protocol_of_run
 from planax.launch.cli import main
 from planax.launch.presets import PRESETS
-from planax.launch.reports import report, statistics
+from planax.launch.reports import formats, report, statistics
 
-WHOLE_GAMES = {"env.life_loss": False}
+LIFE_LOSS = {"env.life_loss": True, "loop.eval_episodes": 32}
+WHOLE_GAMES = LIFE_LOSS | {"env.life_loss": False}
 
 
 def scores_file(text, name="theirs.csv"):
@@ -81,22 +83,56 @@ def test_a_run_made_under_a_protocol_is_recognised(protocol):
     assert protocol_of_run(config) is protocol and protocol_of_run(config | {"steps": steps - 1}) is None
 
 
+@pytest.mark.parametrize(
+    ("overrides", "departure"),
+    [
+        ({"loop.eval_episodes": 64, "loop.eval_limit": 500}, None),
+        ({"loop.eval_episodes": 31}, "loop.eval_episodes is 31, not at least 32"),
+        ({"loop.eval_limit": 499}, "loop.eval_limit is 499, not at least 500"),
+    ],
+)
+def test_too_few_or_shortened_evaluation_episodes_follow_no_protocol(overrides, departure):
+    write_run("run", "cartpole", 1, steps=150_000, overrides=overrides)
+    made = report("run")
+    assert made.own[0].protocol == ("no protocol" if departure else "classic/evaluation")
+    assert departure is None or departure in notes(made)
+
+
+def test_every_format_names_the_rule_and_the_score_is_the_final_one():
+    write_run("runs/a", "catch", 0.5, steps=32_000)  # its evaluation at half time is far better
+    write_run("runs/b", "catch", 0.25, steps=32_000, seed=1, overrides={"loop.final_updates": 9})
+    made = report("runs")
+    assert {method.name: method.scores["catch"] for method in made.own} == {
+        "muzero (loop.final_updates=0)": {"0": 0.5},
+        "muzero (loop.final_updates=9)": {"1": 0.25},
+    }
+    texts = [write(made) for write in (formats.as_text, formats.as_markdown, formats.as_latex)]
+    for text in *texts, formats.as_html(made, {}), json.dumps(made.to_json()):
+        assert "classic/evaluation" in text and "scored as the mean of the final evaluation" in text
+
+
+def value(statistic, scores, **options):
+    return statistics.estimate(functools.partial(statistic, **options), scores, with_interval=False).value
+
+
 def test_statistics_worked_by_hand():
     scores = [np.array([0.0, 0.5]), np.array([1.0, 3.0]), np.array([0.25, 0.75])]
-    np.testing.assert_allclose(statistics.aggregates(scores), [2.75 / 3, 0.5, 2.5 / 4, 2.5 / 6])
-    np.testing.assert_allclose(statistics.profile(scores, np.array([0, 0.5, 3])), [5 / 6, 3 / 6, 0])
+    np.testing.assert_allclose(value(statistics.aggregates, scores), [2.75 / 3, 0.5, 2.5 / 4, 2.5 / 6])
+    np.testing.assert_allclose(value(statistics.profile, scores, thresholds=np.array([0, 0.5, 3])), [5 / 6, 3 / 6, 0])
     rivals = [np.array([0.5]), np.array([0.0, 2.0]), np.array([1.0])]
-    assert statistics.improvement(scores + rivals) == pytest.approx((0.25 + 0.75 + 0) / 3)
+    assert value(statistics.improvement, scores + rivals) == pytest.approx((0.25 + 0.75 + 0) / 3)
     # Many seeds of one task do not outweigh another.
-    assert statistics.interquartile_mean([np.zeros(14), np.ones(2)]) == pytest.approx(0.5)
+    assert value(statistics.interquartile_mean, [np.zeros(14), np.ones(2)]) == pytest.approx(0.5)
 
 
 @given(st.integers(1, 9), st.integers(1, 7), st.integers(0, 99))
 def test_the_iqm_is_the_trimmed_mean_and_improvement_counts_pairs(tasks, seeds, seed):
     ours, theirs = np.random.default_rng(seed).integers(5, size=(2, tasks, seeds)).astype(float)
-    assert statistics.interquartile_mean(list(ours)) == pytest.approx(scipy.stats.trim_mean(ours, 0.25, axis=None))
+    assert value(statistics.interquartile_mean, list(ours)) == pytest.approx(
+        scipy.stats.trim_mean(ours, 0.25, axis=None)
+    )
     wins = (np.sign(ours[:, :, None] - theirs[:, None]) + 1) / 2
-    assert statistics.improvement([*ours, *theirs]) == pytest.approx(wins.mean())
+    assert value(statistics.improvement, [*ours, *theirs]) == pytest.approx(wins.mean())
 
 
 def test_the_bootstrap_resamples_seeds_within_tasks():
@@ -107,11 +143,22 @@ def test_the_bootstrap_resamples_seeds_within_tasks():
     assert high[0] - low[0] == pytest.approx(2 * 1.96 / np.sqrt(1000), rel=0.1)
 
 
+def test_intervals_are_those_of_resampling_the_scores_themselves():
+    def plain(*tasks, axis):
+        wins = (np.sign(tasks[0][..., None] - tasks[1][..., None, :]) + 1) / 2
+        return np.stack([scipy.stats.trim_mean(np.concatenate(tasks, -1), 0.25, axis), wins.mean((-2, -1))])
+
+    scores, random = list(np.random.default_rng(0).normal(size=(2, 9)).round(1)), np.random.default_rng(0)
+    expected = scipy.stats.bootstrap(scores, plain, n_resamples=statistics.RESAMPLES, method="percentile", rng=random)
+    found = [statistics.estimate(each, scores)[1:] for each in (statistics.interquartile_mean, statistics.improvement)]
+    np.testing.assert_allclose(np.transpose(found), expected.confidence_interval)
+
+
 def test_runs_are_scored_by_their_protocols_rule_and_never_mixed():
     train = [(100, 0), (390_000, 1), (395_000, 2), (400_000, 4), (420_000, 21)]
     for seed in range(2):
         write_run(f"runs/a{seed}", "atari/pong", 14.6 - seed * 35.3, seed=seed, overrides=WHOLE_GAMES)
-    write_run("runs/b", "atari/Pong", 7, overrides={"env.life_loss": True})
+    write_run("runs/b", "atari/Pong", 7, overrides=LIFE_LOSS)
     write_run("runs/c", "atari/pong", 9, steps=500)
     write_run("runs/d", "atari/pong", 9, agent="dreamer_v3", steps=110_000, train=train)
     write_run("runs/e", "atari/boxing", 9, agent="dreamer_v3", steps=110_000, train=train[:2])

@@ -183,6 +183,7 @@ def test_cells_are_tasks_by_seeds_by_settings_under_the_protocol():
         ("atari100k", "dreamer_v3", "atari100k/training", "atari100k", 100_000),
         ("atari57", "dreamer_v3", "atari57/sticky", "atari200m", 50_000_000),
         ("dmc_vision/5m", "dreamer_v1", "dmc_vision/5m", "dmc_vision", 2_500_000),
+        ("atari57", "r2d2", "atari57/noop", "atari", 50_000_000),
         ("classic", "muzero", "classic/evaluation", "cartpole", 150_000),
     ],
 )
@@ -208,7 +209,10 @@ def test_an_agent_takes_its_own_preset_and_protocol(benchmark, agent, protocol, 
         (f"atari57 muzero --seeds {','.join(map(str, range(200)))}", "would have 11,400"),
         ("classic muzero --agent.width 5", "catch/seed1 holds a different run: agent.width is"),
         ("classic muzero --steps 10", "catch/seed1 holds a different run: steps is 32000 there, not 10"),
-        ("classic muzero --loop.eval_episodes 0", "another protocol"),
+        ("classic muzero --loop.eval_episodes 0", "loop.eval_episodes is 32 there, not 0"),
+        ("classic muzero --loop.eval_limit 999", "loop.eval_limit is 100000 there, not 999"),
+        ("classic muzero --loop.final_updates 9", "loop.final_updates is 0 there, not 9"),
+        ("classic muzero --replay.capacity 999", "there, not 999"),
     ],
 )
 def test_a_mistake_is_named_before_anything_starts(arguments, expected, capsys):
@@ -218,6 +222,13 @@ def test_a_mistake_is_named_before_anything_starts(arguments, expected, capsys):
         main(["sweep", *arguments.split()])
     message = capsys.readouterr().err
     assert expected in message and len(message.splitlines()) <= 2 and sorted(Path().rglob("*")) == before
+
+
+def test_a_larger_budget_resumes_a_cell_with_the_settings_now_asked_for():
+    write_run("out/muzero/catch/seed0", "catch", 1, steps=100, overrides={"loop.eval_limit": 5, "loop.log_every": 5})
+    first = grid("classic", "muzero", ["catch"], overrides={"replay.capacity": 999}).cells[0]
+    assert first.has_started and not first.summary()
+    assert first.overrides.items() >= {"replay.capacity": 999, "loop.eval_limit": 100_000}.items()
 
 
 def test_each_gpu_gets_a_cell_and_cells_that_share_one_share_its_memory(monkeypatch):
