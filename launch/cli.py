@@ -1,5 +1,6 @@
 """The `planax` command: parsing, and mistakes as one or two lines with exit status 2."""
 
+import collections
 import contextlib
 import functools
 import inspect
@@ -16,6 +17,8 @@ from .commands import COMMANDS
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results hold users' names and arrows, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         _parse(list(sys.argv[1:] if arguments is None else arguments))()
     except UsageError as error:
@@ -23,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise SystemExit(2) from None
     except (FloatingPointError, OSError) as error:
         raise SystemExit(f"planax: {error}") from None
+    except MemoryError as error:
+        raise SystemExit(f"planax: out of memory. {error}".strip()) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
 
@@ -103,16 +108,16 @@ def _join_lists(arguments: list[str], lists: list[str]) -> list[str]:
 
 def _split_settings(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
     """Takes out each `--group.FIELD VALUE`. A list may be several numbers, and a bare field means true."""
-    overrides, rest = {}, []
-    while arguments:
-        argument, *arguments = arguments
+    overrides, rest, left = {}, [], collections.deque(arguments)
+    while left:
+        argument = left.popleft()
         match = re.fullmatch(r"--([\w-]+\.[\w.-]+)(?:=(.*))?", argument)
         if match is None:
             rest.append(argument)
             continue
         values = [] if match[2] is None else [match[2]]
-        while arguments and not arguments[0].startswith("--") and (not values or arguments[0][:1].isdigit()):
-            values.append(arguments.pop(0))
+        while left and not left[0].startswith("--") and (not values or left[0][:1].isdigit()):
+            values.append(left.popleft())
         overrides[match[1]] = " ".join(values) if values else "true"
     return overrides, rest
 

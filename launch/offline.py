@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from dm_env import specs
 
 from ..agents.protocols import NeedsOwnActions, RemembersMoves, Steps
 from ..envs.errors import UsageError
@@ -37,6 +38,8 @@ def check(plan: Plan) -> None:
             raise UsageError(f"{path} comes from {header['env']}, with other observations or actions than this run's.")
         if header["ticks"] < sampling.span + plan.config.loop.chunk:
             raise UsageError(f"{path} has {header['ticks']} steps of each environment, too few for a window.")
+        for _ in _parts(plan):  # a fault in any of them is found before the run's folder is made
+            pass
 
 
 def fill(session: Session) -> None:
@@ -73,13 +76,24 @@ def _chunks(plan: Plan) -> Iterator[Steps]:
     """This host's streams, `loop.chunk` ticks at a time. A last, shorter stretch is left out."""
     template, size = plan.chunk._replace(extras=None), plan.schedule.chunk
     ours, left = hosts.own_part(plan.config.loop.envs), {}
-    for part in datasets.read_parts(Path(str(plan.config.replay.data))):
+    for part in _parts(plan):
         arrays = {name: np.concatenate([left[name], x[ours]], 1) if left else x[ours] for name, x in part.items()}
         whole = arrays["reward"].shape[1] // size * size
         for start in range(0, whole, size):
-            named = {
-                name: arrays[name.removeprefix("timestep.")][:, start : start + size].astype(like.dtype)
-                for name, like in by_name(template).items()
-            }
+            named = {name: arrays[_stored_as(name)][:, start : start + size] for name in by_name(template)}
             yield fill_in(template, named)
         left = {name: x[:, whole:] for name, x in arrays.items()}
+
+
+def _parts(plan: Plan) -> Iterator[dict[str, np.ndarray]]:
+    leaves = by_name(plan.chunk._replace(extras=None))
+    arrays = {_stored_as(name): specs.Array(like.shape[2:], like.dtype) for name, like in leaves.items()}
+    kinds = {"step_type": specs.DiscreteArray(3), "action": plan.specs.action, "observation": plan.specs.observation}
+    for name, spec in kinds.items():
+        if isinstance(spec, specs.DiscreteArray):
+            arrays[name] = specs.DiscreteArray(spec.num_values, arrays[name].dtype)
+    return datasets.read_parts(Path(str(plan.config.replay.data)), arrays)
+
+
+def _stored_as(name: str) -> str:
+    return name.removeprefix("timestep.")

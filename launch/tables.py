@@ -6,16 +6,16 @@ import io
 import itertools
 import math
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..envs.errors import UsageError
+from .user_files import read_text
 
-MAX_BYTES = 64 * 2**20
 SEPARATORS = ",;\t|"
-HEADER_SEARCH_LINES = 50
+HEADER_SEARCH_LINES, HEADER_SEARCH_CHARACTERS = 50, 2**18
+_PLAIN = {mark: re.compile(rf"-?\d+([{mark}]\d+)?") for mark in ".,"}
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, and the other names that a header may give it."""
@@ -36,6 +36,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def decimal_marks(self) -> str:
+        """The likelier one first: spreadsheets choose semicolons where the comma is decimal."""
+        return ",." if self.separator == ";" else ".,"
+
     def mistake(self, row: int, message: str) -> UsageError:
         """An error that names the file and the line of the row with this index."""
         return UsageError(f"{self.path}, line {self.lines[row]}: {message}")
@@ -50,7 +55,7 @@ class Table:
         """A column of finite numbers. `1,5`, `1 234.5`, `25%` and `1/3` are read; an ambiguous `1,234` is refused."""
         cells = self.text(column)
         distinct = dict.fromkeys(cells)
-        readings = {mark: {cell: _number(cell, mark) for cell in distinct} for mark in ".,"}
+        readings = {mark: {cell: read_number(cell, mark) for cell in distinct} for mark in self.decimal_marks}
         fitting = [mark for mark, read in readings.items() if all(map(math.isfinite, read.values()))]
         if not fitting:
             likely = max(readings.values(), key=lambda read: sum(map(math.isfinite, read.values())))
@@ -58,10 +63,8 @@ class Table:
             alone = any(math.isfinite(read[cell]) for read in readings.values())
             cause = "has another decimal mark than the rest of its column" if alone else "is not a finite number"
             raise self.mistake(cells.index(cell), f"{column} {cell[:40]!r} {cause}.")
-        mark = "," if self.separator == ";" else "."  # spreadsheets choose semicolons where the comma is decimal
-        if len(fitting) == 1:
-            mark = fitting[0]
-        else:
+        mark = fitting[0]
+        if len(fitting) > 1:
             for cell in distinct:
                 if readings["."][cell] != readings[","][cell] and mark not in cell:
                     fix = "Leave out thousands separators, or write one more decimal."
@@ -69,13 +72,9 @@ class Table:
         return [readings[mark][cell] for cell in cells]
 
 
-def read_table(
-    path: str | Path, required: Columns, optional: Columns | None = None, max_bytes: int = MAX_BYTES
-) -> Table:
+def read_table(path: Path, required: Columns, optional: Columns, max_rows: float = math.inf) -> Table:
     """Reads the named columns of a UTF-8 file, in any order and letter case. Other columns are ignored."""
-    path = Path(path)
-    text = read_text(path, max_bytes)
-    wanted = {**required, **(optional or {})}
+    text, wanted = read_text(path), {**required, **optional}
     names = {_plain(spelling): name for name, aliases in wanted.items() for spelling in (name, *aliases)}
     try:
         separator, header_line, header = _find_header(path, text, names, required)
@@ -84,31 +83,25 @@ def read_table(
             if (name := names.get(_plain(title))) and positions.setdefault(name, position) != position:
                 raise UsageError(f"{path}, line {header_line}: two columns hold the {name}. Keep one.")
         table = Table(path, separator, [], {name: [] for name in positions})
-        for line, row in _rows(text, separator):
-            if line <= header_line or row == header:
+        # A blank line is added, which only a quote that is never closed can keep from being the last row.
+        line, row = 0, []
+        for line, row in _rows(text + "\n\n", separator):
+            if line <= header_line or row == header or not any(row):
                 continue
             table.lines.append(line)
+            if len(table.lines) > max_rows:
+                raise UsageError(f"{path} has more than the limit of {max_rows:,} rows.")
             if any(row[len(header) :]):
                 raise table.mistake(-1, f"more cells than the header. Put quotes around a cell with {separator!r}.")
             for name, position in positions.items():
                 table.cells[name].append(row[position] if position < len(row) else "")
     except csv.Error as error:
         raise UsageError(f"{path} is not a CSV table: {error}.") from None
+    if row:
+        raise UsageError(f"{path}, line {line}: a quote is never closed.")
     if not table.lines:
         raise UsageError(f"{path} has no rows under its header.")
     return table
-
-
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """The text of a user's file, refused if it is missing, too large or not UTF-8."""
-    if not path.is_file():
-        raise UsageError(f"{path} is not a file.")
-    if path.stat().st_size > max_bytes:
-        raise UsageError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB.")
-    try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from None
 
 
 def no_formula(cell: Any) -> Any:
@@ -118,7 +111,7 @@ def no_formula(cell: Any) -> Any:
 
 def _find_header(path: Path, text: str, names: Mapping[str, str], required: Columns) -> tuple[str, int, list[str]]:
     """The separator, line and cells of the first row that names every required column."""
-    top = "".join(itertools.islice(io.StringIO(text), HEADER_SEARCH_LINES))
+    top = "".join(itertools.islice(io.StringIO(text[:HEADER_SEARCH_CHARACTERS]), HEADER_SEARCH_LINES))
     missing = list(required)
     for separator in SEPARATORS:
         for line, row in _rows(top, separator):
@@ -131,18 +124,21 @@ def _find_header(path: Path, text: str, names: Mapping[str, str], required: Colu
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    """Each row, with the line that it starts on."""
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1
     for row in reader:
-        if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+        yield line, [cell.strip() for cell in row]
+        line = reader.line_num + 1
 
 
 def _plain(title: str) -> str:
     return re.sub(r"[\s_.:*-]", "", title).casefold()
 
 
-def _number(cell: str, decimal_mark: str) -> float:
+def read_number(cell: str, decimal_mark: str) -> float:
     """The value of a cell written with this decimal mark, or NaN."""
+    if plain := _PLAIN[decimal_mark].fullmatch(cell):  # most are, and large tables have millions
+        return float(plain[0].replace(",", "."))
     cell = re.sub(r"^\((.*)\)$", r"-\1", cell.replace("−", "-").replace("–", "-"))
     if cell.endswith("%"):
         cell, divisor = cell[:-1].strip(), "100"

@@ -39,7 +39,7 @@ def check_shapes(next_states: Any, probabilities: Any, rewards: Any, terminal: A
         states = np.asarray([] if terminal is None else terminal).ravel()
         if len(states) == shape[-3] > 1 and np.isin(states, (0, 1)).all():
             states = np.flatnonzero(states)
-        if len(wrong := states[(states < 0) | (states >= shape[-3]) | (states % 1 != 0)]):
+        if len(wrong := states[(states < 0) | (states >= shape[-3]) | (states != np.floor(states))]):
             raise UsageError(f"the terminal state {wrong[0]} is not among the states 0 to {shape[-3] - 1}.")
         terminal = np.isin(np.arange(shape[-3]), states)
     allowed = {

@@ -44,9 +44,14 @@ def read_map(text: str) -> np.ndarray:
 
     `X` is a wall too, and `F` a floor, as is a space unless all cells have one between them.
     """
+    if len(text) > 4 * MAX_CELLS:  # with spaces between the cells, and line ends
+        raise UsageError(f"the map is too long for the limit of {MAX_CELLS:,} cells.")
     lines = enumerate(textwrap.dedent(text.replace("\r\n", "\n")).splitlines(), 1)
     rows = {number: line.rstrip() for number, line in lines if line.strip()}
     spaced = not any(row[1::2].strip() for row in rows.values())
+    if not spaced and any(" " in row for row in rows.values()) and len(rows) <= max(rows) - min(rows):
+        blank = next(number + 1 for number in rows if number + 1 not in rows)
+        raise UsageError(f"line {blank} of the map is blank. If it is a row of floors, write them as dots.")
     rows = {number: row[:: 2 if spaced else 1].translate(_SPELLINGS) for number, row in rows.items()}
     if not rows:
         raise UsageError("the map is empty.")

@@ -1,16 +1,19 @@
 """Settings from a TOML, JSON or YAML file."""
 
+import functools
 import json
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ...envs.errors import UsageError, unknown
+from ..user_files import parsing, read_text
 
 MAX_BYTES = 2**20
 OF_THE_RUN = ("preset", "steps", "seed")
+GROUPS = ("agent", "env", "loop", "replay")
 
 
 def read_settings(file: str | os.PathLike[str]) -> dict[str, Any]:
@@ -24,31 +27,53 @@ def read_settings(file: str | os.PathLike[str]) -> dict[str, Any]:
         values = {name: values[name] for name in OF_THE_RUN if name in values} | values["settings"]
     found: dict[str, Any] = {}
     for name, value in _flat(values):
-        name = name.strip().lower().replace("-", "_")
-        if "." not in name and name not in OF_THE_RUN:
-            raise unknown(f"entry of {path.name}", name, [*OF_THE_RUN, f"agent.{name}"])
+        name = name.strip().lower().replace("-", "_")[:100]
+        group, dot, field = name.partition(".")
+        if name in GROUPS:
+            raise UsageError(f"{path}: {name} must be a group of settings. The command names the agent and the env.")
+        if group not in (GROUPS if dot else OF_THE_RUN):
+            choices = [f"{each}.{field}" for each in GROUPS] if dot else [*OF_THE_RUN, f"agent.{name}"]
+            raise unknown(f"entry of {path.name}", name, choices)
         if name in found:
             raise UsageError(f"{path} sets {name} twice.")
-        if any(isinstance(item, dict | list) for item in (value if isinstance(value, list) else [value])):
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict | list | set | tuple) for item in items):
             raise UsageError(f"{path}: {name} must be a number, a word or a list of numbers.")
         found[name] = value
     return {name: str(found.pop(name)) for name in OF_THE_RUN if name in found} | {"overrides": found}
 
 
 def _parse(path: Path) -> dict[Any, Any]:
-    import yaml
-
-    readers = {".toml": tomllib.loads, ".json": json.loads, ".yaml": yaml.safe_load, ".yml": yaml.safe_load}
+    from_json = functools.partial(json.loads, object_pairs_hook=_unrepeated)
+    readers = {".toml": tomllib.loads, ".json": from_json, ".yaml": _from_yaml, ".yml": _from_yaml}
     if path.suffix.lower() not in readers:
         raise UsageError(f"a file of settings must end in {', '.join(readers)}, and {path.name} does not.")
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB.")
-        values = readers[path.suffix.lower()](path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise UsageError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+    with parsing(f"cannot read {path}"):
+        values = readers[path.suffix.lower()](read_text(path, MAX_BYTES))
     if not isinstance(values, dict):
         raise UsageError(f"{path} must hold names with values, such as agent.width = 64.")
+    return values
+
+
+def _from_yaml(text: str) -> Any:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        pass
+
+    Loader.add_constructor("tag:yaml.org,2002:map", lambda loader, node: _unrepeated(loader.construct_pairs(node)))
+    # YAML 1.1 would read 010 as 8, and 1:30 as 90.
+    Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+    return yaml.load(text, Loader)
+
+
+def _unrepeated(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """JSON and YAML would keep only the last of two entries with one name."""
+    values = {}
+    for name, value in pairs:
+        if name in values:
+            raise ValueError(f"it has {name} twice")
+        values[name] = value
     return values
 
 
@@ -56,5 +81,5 @@ def _flat(values: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
         if isinstance(value, dict):
             yield from ((f"{name}.{field}", each) for field, each in value.items())
-        else:
+        elif value is not None or name not in GROUPS:  # YAML's heading with every line under it commented out
             yield str(name), value

@@ -2,6 +2,8 @@
 
 import dataclasses
 import numbers
+import re
+import reprlib
 import typing
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -11,7 +13,7 @@ from ...envs.errors import UsageError, unknown
 Groups = dict[str, Any]
 """A settings dataclass for each prefix: `agent`, `env`, `loop` and `replay`."""
 
-_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WORDS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0"], False)
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -54,20 +56,23 @@ def convert(name: str, value: Any, kind: Any) -> Any:
     if type(None) in members:
         return None if str(value).lower() == "none" else convert(name, value, members[0])
     try:
-        return _scalar(value, kind)
+        converted = _scalar(value, kind)
     except (KeyError, OverflowError, TypeError, ValueError):
-        raise UsageError(f"{name} must be {_KINDS.get(kind, kind)}, not {value!r}.") from None
+        raise UsageError(f"{name} must be {_KINDS.get(kind, kind)}, not {reprlib.repr(value)}.") from None
+    if kind is int and abs(converted) >= 2**63:
+        raise UsageError(f"{name} is too large: {reprlib.repr(value)}.")
+    return converted
 
 
 def _scalar(value: Any, kind: Any) -> Any:
     if kind is bool:
-        return (_WORDS | {"1": True, "0": False})[str(value).lower()]
+        return _WORDS[str(value).lower()]
     if kind not in _KINDS:
         return value
     if isinstance(value, bool):
         raise TypeError
     if kind is int and not isinstance(value, numbers.Integral):
-        if not float(value).is_integer():
+        if not float(value).is_integer() or re.fullmatch(r"[1-9]\d{0,2}\.000", str(value)):  # may mean thousands
             raise ValueError
         return int(float(value))
     return kind(value)

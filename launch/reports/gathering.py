@@ -42,6 +42,7 @@ def gather(paths: Sequence[Path], benchmark_name: str | None, baselines: str | N
     benchmark = benchmark or _infer(runs, tables, notes.append)
 
     own = methods_of_runs(runs, benchmark, only, notes.append)
+    _require_few(own)
     known = list(only.budgets if only else benchmark.tasks if benchmark else {run.config["env"]: 0 for run in runs})
     for table in tables:
         for method in methods_of_table(table, benchmark, known, notes.append):
@@ -51,10 +52,9 @@ def gather(paths: Sequence[Path], benchmark_name: str | None, baselines: str | N
                 own.append(dataclasses.replace(method, name=f"{method.name} ({table.path})"))
             else:
                 own.append(method)
+            _require_few(own)
     if paths and not own:
         raise UsageError(f"there is no score to report.\n{next((n for n in notes if 'Left out' in n), notes[0])}")
-    if len(own) > MAX_METHODS:
-        raise UsageError(f"these are {len(own):,} methods, and a report takes at most {MAX_METHODS}.")
     tasks = sorted({task for method in own for task in method.scores})
     if benchmark is None:
         if baselines is not None:
@@ -75,6 +75,11 @@ def gather(paths: Sequence[Path], benchmark_name: str | None, baselines: str | N
     scale = (followed or benchmark.protocols)[0].scale if baselines is None else benchmark.scale(baselines)
     title = f"{only.name}: {only.summary}" if only else f"{benchmark.name}: {benchmark.summary}"
     return Comparison(title, benchmark, scale, tasks, own + published, notes)
+
+
+def _require_few(methods: Sequence[Method]) -> None:
+    if len(methods) > MAX_METHODS:
+        raise UsageError(f"a report takes at most {MAX_METHODS} methods, and these are more.")
 
 
 def _read(paths: Sequence[Path], note: Callable[[str], None]) -> tuple[list[Run], list[Table]]:
@@ -129,9 +134,9 @@ def _gaps(methods: Sequence[Method], tasks: Sequence[str]) -> list[str]:
     for method in methods:
         if absent := [task for task in tasks if task not in method.scores]:
             notes.append(f"Missing from {method.label}: {len(absent)} of {len(tasks)} tasks ({listed(absent)}).")
-        seeds = method.seeds
-        lacking = {task: [seed for seed in seeds if seed not in scores] for task, scores in method.scores.items()}
         if len({len(scores) for scores in method.scores.values()}) > 1:  # some tools seed every task afresh
+            seeds = method.seeds
+            lacking = {task: [seed for seed in seeds if seed not in scores] for task, scores in method.scores.items()}
             gaps = (f"{task} seed {listed(missed, 10)}" for task, missed in lacking.items() if missed)
             notes.append(f"Missing from {method.label}: {'; '.join(gaps)}.")
     return notes

@@ -11,7 +11,10 @@ import numpy as np
 
 from ...envs.errors import UsageError
 from ..benchmarks import Protocol
+from ..config.overrides import flatten
+from ..config.settings import LoopSettings
 from ..storage.folder import RunFolder
+from ..user_files import parsing
 from .results import Curve
 
 CURVE_POINTS = 25
@@ -73,16 +76,31 @@ class Run:
 
 def read_run(path: Path, note: Callable[[str], None]) -> Run:
     folder = RunFolder(path)
-    config, summary = folder.read_config(), folder.summary
-    try:
-        finished = json.loads(summary.read_bytes()) if summary.exists() else None
-        finished = finished if finished and finished["agent_steps"] >= config["steps"] else None
-    except (KeyError, TypeError, ValueError) as error:
-        raise UsageError(f"{summary} is damaged: {error!r}.") from None
+    config, summary = _read_config(folder), None
+    if folder.summary.exists():
+        with parsing(f"{folder.summary} is damaged"):
+            summary = json.loads(folder.summary.read_bytes())
+            mean_return = summary.get("mean_return")
+            summary["mean_return"] = None if mean_return is None else float(mean_return)
+            summary = summary if summary["agent_steps"] >= config["steps"] else None
     episodes = _read_log(folder.episodes, lambda row: (row["env_steps"], row["return"], row["kind"] == "eval"), 3, note)
     clock = _read_log(folder.metrics, lambda row: (row["env_steps"], row["seconds"]), 2, note)
     is_eval = episodes[:, 2] == 1
-    return Run(path, config, finished, episodes[~is_eval, :2], episodes[is_eval, :2], clock)
+    return Run(path, config, summary, episodes[~is_eval, :2], episodes[is_eval, :2], clock)
+
+
+def _read_config(folder: RunFolder) -> dict[str, Any]:
+    """With the types that a report relies on, and the loop's defaults for settings that the run is older than."""
+    config = folder.read_config()
+    with parsing(f"{folder.path / 'config.json'} is damaged"):
+        settings = flatten({"loop": LoopSettings()}) | config["settings"]
+        counts = [config["steps"], config["seed"], settings["loop.eval_episodes"], settings["loop.eval_limit"]]
+        repeats = [config["specs"].get("action_repeat", 1), settings.get("env.action_repeat", 1)]
+        if not all(isinstance(config[key], str) for key in ("agent", "env", "preset")):
+            raise TypeError("a name is not text")
+        if not all(isinstance(count, int) and 0 <= count < 2**63 for count in counts + repeats) or 0 in repeats:
+            raise TypeError("a count is not a whole number in its range")
+    return config | {"settings": settings}
 
 
 def _read_log(
@@ -96,7 +114,7 @@ def _read_log(
                 try:
                     if line.strip():
                         yield tuple(map(float, pick(json.loads(line.decode()))))
-                except (KeyError, TypeError, ValueError) as error:
+                except (KeyError, OverflowError, TypeError, ValueError) as error:
                     if line.endswith(b"\n") and file.read(2**16).strip():
                         raise UsageError(f"{path}, line {number} is damaged: {error!r}.") from None
                     note(f"The last line of {path} is cut off. The lines before it were read.")

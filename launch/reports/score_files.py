@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from ...envs.errors import UsageError, unknown
+from ...envs.errors import unknown
 from ..benchmarks import BENCHMARKS, Benchmark
 from ..tables import Table, read_table
 from .results import Method, listed
@@ -19,9 +19,10 @@ OPTIONAL = {"seed": ("seeds", "run", "trial"), "method": ("agent", "algorithm", 
 
 
 def read_scores(path: Path) -> Table:
-    table = read_table(path, REQUIRED, OPTIONAL)
-    if len(table) > MAX_ROWS:
-        raise UsageError(f"{path} has {len(table):,} rows, and the limit is {MAX_ROWS:,}: one for each task and seed.")
+    table = read_table(path, REQUIRED, OPTIONAL, MAX_ROWS)
+    for row, cell in enumerate(table.cells["score"]):
+        if cell.endswith("%"):
+            raise table.mistake(row, f"the score {cell[:40]!r} is a percentage. Give raw scores, not normalised ones.")
     return table
 
 
@@ -43,7 +44,8 @@ def methods_of_table(
             continue
         if abs(score) > LARGEST_SCORE:
             raise table.mistake(row, f"the score {score:g} is beyond the limit of {LARGEST_SCORE:g}.")
-        seed = re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", seed)  # a spreadsheet may save seed 1 as 1.0
+        if whole := re.fullmatch(r"(\d{1,20})([.,]0*)?", seed):  # a spreadsheet may save seed 1 as 1.0
+            seed = str(int(whole[1]))
         if (earlier := first_rows.setdefault((name, task, seed), row)) != row:
             repeated = f"seed {seed} of {task}" if seed else f"{task}, with no seed to tell them apart"
             raise table.mistake(row, f"a duplicate of line {table.lines[earlier]}: both are {repeated}.")

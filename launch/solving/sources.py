@@ -1,9 +1,8 @@
 """Where an MDP comes from: a built-in name, Gymnasium, a text map, an .npz file or a table."""
 
 import dataclasses
+import re
 import warnings
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,11 @@ from ...envs import catalog
 from ...envs.adapters.settings import EnvSettings, MazeSettings
 from ...envs.errors import UsageError, unknown
 from ..config.overrides import override
-from ..tables import read_text
+from ..user_files import read_text
+from .array_file import read_arrays
 from .problem import Problem
 
-MAX_NPZ_BYTES = 2**32
-NPZ_ARRAYS = ("transitions", "next_states", "probabilities", "rewards", "terminal", "available")
+_SIGN_OF_A_TABLE = re.compile(r"state|[,;|\t] ?\d", re.IGNORECASE)
 
 
 def load(source: str, overrides: Mapping[str, str]) -> Problem:
@@ -38,11 +37,11 @@ def load(source: str, overrides: Mapping[str, str]) -> Problem:
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsx", ".ods"):
         raise UsageError(f"{path} is a workbook. Save its sheet as 'CSV UTF-8'.")
-    if suffix not in (".npz", ".csv", ".tsv") and "state" not in (text := read_text(path)).casefold():
+    if suffix not in (".npz", ".csv", ".tsv") and not _SIGN_OF_A_TABLE.search(text := read_text(path)):
         return _from_map(text, _settings(MazeSettings(), overrides))
     _settings(EnvSettings(), overrides)
     if suffix == ".npz":
-        return _from_npz(path)
+        return read_arrays(path)
     from .transition_table import read_transitions
 
     return read_transitions(path)
@@ -88,28 +87,3 @@ def _from_gymnasium(name: str) -> Problem:
         symbols[-1, 1:-1], symbols[-1, -1] = "H", "G"
         return dataclasses.replace(problem, action_names=("up", "right", "down", "left"), symbols=symbols)
     return problem
-
-
-def _from_npz(path: Path) -> Problem:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        arrays = {}
-        if size <= MAX_NPZ_BYTES:
-            with np.load(path, allow_pickle=False) as file:
-                arrays = {name: file[name] for name in file.files}
-    except (EOFError, MemoryError, ValueError, zipfile.BadZipFile, zlib.error):
-        raise UsageError(f"{path} is not an .npz file of plain arrays, as numpy.savez writes them.") from None
-    if size > MAX_NPZ_BYTES:
-        raise UsageError(f"{path} unpacks to more than the limit of {MAX_NPZ_BYTES // 2**30} GiB.")
-    if strange := [name for name in arrays if name not in NPZ_ARRAYS]:
-        raise UsageError(f"{path} has the array {strange[0]!r}. The names that it may use: {', '.join(NPZ_ARRAYS)}.")
-    needed = {"transitions", "rewards"} if "transitions" in arrays else {"next_states", "probabilities", "rewards"}
-    if arrays.keys() - {"terminal", "available"} != needed:
-        raise UsageError(f"{path} must hold rewards, and either transitions or both next_states and probabilities.")
-    from ...envs.tabular.mdp import TabularMDP
-
-    mdp = TabularMDP.from_dense(**arrays) if "transitions" in arrays else TabularMDP.from_sparse(**arrays)
-    if mdp.probabilities.ndim > 3:
-        raise UsageError(f"{path} holds a batch of MDPs. Solve those in Python, with planax.planning.solve.")
-    return Problem(mdp)

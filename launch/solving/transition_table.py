@@ -1,6 +1,8 @@
 """An MDP from a table of state, action, next state, probability and reward. States and actions may have any names."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 from ...envs.errors import UsageError
 from ...envs.tabular import entries
 from ...envs.tabular.checks import ROW_TOLERANCE
-from ..tables import Table, read_table
+from ..tables import Table, read_number, read_table
 from .problem import Problem
 
 COLUMNS = {
@@ -20,8 +22,8 @@ COLUMNS = {
     "reward": ("r",),
 }
 OPTIONAL_COLUMNS = {"done": ("terminated", "terminal")}
-MAX_PAIRS = 2**26
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
+MAX_PAIRS = 2**24
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["0", "0.0", "false", "no", ""], False)
 
 
 def read_transitions(path: Path) -> Problem:
@@ -54,7 +56,10 @@ def read_transitions(path: Path) -> Problem:
 
     shape = len(state_names), int(slots.max()) + 1
     if shape[0] * shape[1] > MAX_PAIRS:
-        raise UsageError(f"{shape[0]:,} states × {shape[1]:,} actions is more than a table's limit of {MAX_PAIRS:,}.")
+        raise UsageError(
+            f"state {state_names[owners[slots.argmax()]]!r} has {shape[1]:,} actions. Room for as many in all"
+            f" {shape[0]:,} states is more than a table's limit of {MAX_PAIRS:,} pairs."
+        )
     action_numbers = np.full(shape, -1, np.int32)
     action_numbers[owners, slots] = named
     places = (owners * shape[1] + slots)[pair_of]
@@ -72,17 +77,32 @@ def _number(table: Table, *columns: str) -> tuple[list[int | str], list[np.ndarr
     """The names in these columns, whole numbers in order and then the rest as they come, and each cell's index."""
     cells = [table.text(column) for column in columns]
     names: dict[str, int | str] = {}
-    spellings: dict[str, str] = {}
+    spellings: dict[int | tuple[str, ...], str] = {}
     for column in cells:
         for cell in dict.fromkeys(column):
-            whole = re.fullmatch(r"([+-]?\d{1,18})([.,]0{1,2})?", cell)
-            names[cell] = int(whole[1]) if whole else cell
-            if (other := spellings.setdefault(" ".join(cell.casefold().split()), cell)) != cell:
-                fix = "Spell them alike, or tell them apart."
-                raise table.mistake(column.index(cell), f"{cell!r} and {other!r} differ only in case or spacing. {fix}")
+            name = names[cell] = _name(cell, table.decimal_marks)
+            other = spellings.setdefault(name if isinstance(name, int) else _words(cell), cell)
+            if other != cell and (isinstance(name, str) or re.match(r"0\d", cell) or re.match(r"0\d", other)):
+                fault = "differ only in case, spacing or leading zeros. Spell them alike, or tell them apart"
+                raise table.mistake(column.index(cell), f"{cell!r} and {other!r} {fault}.")
     ordered = sorted(dict.fromkeys(names.values()), key=lambda name: (1, 0) if isinstance(name, str) else (0, name))
     index = {name: number for number, name in enumerate(ordered)}
     return ordered, [np.array([index[names[cell]] for cell in column]) for column in cells]
+
+
+def _name(cell: str, decimal_marks: str) -> int | str:
+    """A whole number however a spreadsheet or NumPy has formatted it, or else the text."""
+    if cell.isdecimal() and len(cell) <= 18:
+        return int(cell)
+    if re.fullmatch(r"[+-]?\d[\d.,'\s]{0,24}(e\+\d\d)?", cell):
+        number = next(filter(math.isfinite, (read_number(cell, mark) for mark in decimal_marks)), math.nan)
+        if number.is_integer() and abs(number) < 2**53:
+            return int(number)
+    return cell
+
+
+def _words(cell: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+|\S", unicodedata.normalize("NFKC", cell).casefold()))
 
 
 def _strays(names: list[int | str], terminal: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import importlib.machinery
 import sys
 import types
+import zipfile
 from pathlib import Path
 from unittest import mock
 
@@ -41,11 +42,17 @@ def test_a_data_set_holds_the_replay_and_trains_an_agent_with_no_step():
         np.testing.assert_array_equal(copied[name], original[name][:, -40:])
 
     learn("longer", 45)
+    with zipfile.ZipFile("steps.npz") as whole, zipfile.ZipFile("edited.npz", "w") as edited:
+        for name in whole.namelist():
+            with edited.open(name, "w") as member:
+                is_edited = name == "0/step_type.npy"
+                np.save(member, np.full((4, 1), 3)) if is_edited else member.write(whole.read(name))
     for arguments, message in [
         ({"agent": "muzero"}, "cannot learn from a data set"),
         ({"env": "cartpole"}, "other observations or actions"),
         ({"data": "online/config.json"}, "not a whole data set"),
-        ({"data": "nowhere.npz"}, "No such file"),
+        ({"data": "nowhere.npz"}, "is not a file"),
+        ({"data": "edited.npz"}, "0/step_type cannot be 3"),
     ]:
         with pytest.raises(UsageError, match=message):
             learn("refused", 5, **arguments)

@@ -1,5 +1,7 @@
 import csv
+import io
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -99,11 +101,11 @@ def test_mistakes_name_their_cause(capsys, arguments, text, message):
     assert stop.value.code == 2 and message in capsys.readouterr().err
 
 
-def test_a_pickle_in_an_npz_file_is_refused(capsys):
-    np.savez("m.npz", transitions=np.array([{}]), rewards=[[0]])
-    with pytest.raises(SystemExit):
-        main(["solve", "m.npz"])
-    assert "plain arrays" in capsys.readouterr().err
+def test_names_are_printed_under_an_ascii_locale(monkeypatch):
+    Path("robot.csv").write_bytes(ROBOT.replace("high", "höhe").encode())
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii", write_through=True))
+    main(["solve", "robot.csv", "--discount", "0.9"])
+    assert "höhe   20.408" in printed.getvalue().decode()
 
 
 def test_reproduce_writes_a_plot_and_its_data_beside_earlier_ones(capsys):

@@ -8,9 +8,9 @@ from planax.envs import UsageError
 from planax.launch.tables import read_table
 
 
-def read(text, **options):
+def read(text):
     Path("table.csv").write_bytes(text.encode())
-    return read_table("table.csv", {"task": ("game",), "final score": ()}, {"seed": ()}, **options)
+    return read_table(Path("table.csv"), {"task": ("game",), "final score": ()}, {"seed": ()})
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,8 @@ def test_numbers_survive(values, marks):
         ('task,final score\na,"1,234"', "line 2: .* decimal or thousands"),
         ("task;final score\na;1.234", "line 2: .* decimal or thousands"),
         ("task;final score\na;0,5\na;1,5\nb;0.5", "line 4: .* another decimal mark"),
-        ("task,final score\n" + "a,1\n" * 100, "larger than the limit"),
     ],
 )
 def test_mistakes_name_their_cause(text, message):
     with pytest.raises(UsageError, match=message):
-        read(text, max_bytes=200).numbers("final score")
+        read(text).numbers("final score")
