@@ -40,7 +40,7 @@ AGENTS = {
         ),
         BuiltIn("alphazero", "muzero", "Self-play that searches the true simulator", muzero.AlphaZeroSettings()),
         BuiltIn("alphago_zero", "muzero", "The same with gating and symmetries", muzero.AlphaGoZeroSettings()),
-        BuiltIn("alphago", "muzero", "Imitation, policy gradient, a value, and rollouts", AlphaGoSettings()),
+        BuiltIn("alphago", "muzero.alphago", "Imitation, policy gradient, a value, and rollouts", AlphaGoSettings()),
         BuiltIn("dreamer_v3", "dreamer", "An actor-critic trained inside a world model", V3Settings()),
         BuiltIn("dreamer_v2", "dreamer", "Its forerunner, with categorical latents", V2Settings()),
         BuiltIn("dreamer_v1", "dreamer", "The first Dreamer, with Gaussian latents", V1Settings()),

@@ -31,6 +31,13 @@ class Batch(NamedTuple):
     labels: Any = None  # whatever `relabel` hands to `learn`
 
 
+class ActingParams(NamedTuple):
+    """What a MuZero or a Dreamer acts with."""
+
+    params: Any
+    updates: jax.Array  # for schedules
+
+
 class LearnInfo(NamedTuple):
     """What an update reports. Times count from each window's start, after its context."""
 

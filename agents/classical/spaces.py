@@ -10,14 +10,14 @@ from dm_env import specs
 
 from ...envs.errors import UsageError
 from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Specs, lookup
+from ..networks.actions import discrete_actions_of
 
 
 def count_actions(described: Specs) -> int:
-    if not isinstance(described.action, specs.DiscreteArray):
-        raise UsageError("this agent needs discrete actions, as in maze; these are continuous. Try dreamer_v3.")
+    actions = discrete_actions_of(described, instead="dreamer_v3")
     if any(lookup(described.observation, key) is not None for key in (LEGAL_ACTIONS, TO_PLAY)):
         raise UsageError("this agent plays alone with every action allowed, as in maze. Try gumbel_muzero.")
-    return int(described.action.num_values)
+    return int(actions.size)
 
 
 def is_numbered(spec: Any) -> bool:

@@ -12,15 +12,16 @@ from dm_env import TimeStep
 from ...envs.protocols import FIRST, LAST, LEGAL_ACTIONS, lookup
 from ..networks.actions import Actions
 from ..networks.inputs import senses
-from ..protocols import Batch, LearnInfo, Mode, Steps
+from ..protocols import ActingParams, Batch, LearnInfo, Mode, Steps
 from ..replay import Sampling
 from .actor_critic import ActorCritic
 from .codecs import split_specs
 from .exploration import Noisy, Sampled
-from .open_loop import Rollouts, comparison_videos
+from .open_loop import Rollouts
 from .planner import LatentModel, Planner
 from .rssm import State
 from .starts import StoredStart, ZeroStart
+from .videos import comparison_videos
 from .world_model import Sequence, WorldModel
 
 
@@ -28,11 +29,6 @@ class DreamerState(NamedTuple):
     params: Any
     averages: Any
     optimizer: Any
-    updates: jax.Array
-
-
-class ActingParams(NamedTuple):
-    params: Any
     updates: jax.Array
 
 
@@ -87,7 +83,10 @@ class Dreamer:
             return self.behaviour.act(params.params, key, state, legal, greedy)
 
         action = self.actions.decode(self.exploration(action_key, choose, legal, params.updates, mode))
-        return action, Memory(state, self.actions.encode(action)), self.start.store(state)
+        return action, self.remember(memory._replace(state=state), action), self.start.store(state)
+
+    def remember(self, memory: Memory, action: jax.Array) -> Memory:
+        return memory._replace(action=self.actions.encode(action))
 
     def relabel(self, state: DreamerState, key: jax.Array, batch: Batch) -> Batch:
         return batch

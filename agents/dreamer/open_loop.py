@@ -1,4 +1,4 @@
-"""Seeing what a world model imagines."""
+"""A trained world model in a user's hands: observe an episode's start, then imagine the rest."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -8,12 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...envs.errors import UsageError
-from .codecs import split_specs
 from .planner import LatentModel
 from .rssm import State
-from .world_model import Sequence, WorldModel, merge_time, split_time
-
-VIDEO_SEQUENCES = 6
+from .world_model import Sequence, merge_time
 
 
 class Prediction(NamedTuple):
@@ -23,37 +20,6 @@ class Prediction(NamedTuple):
     reward: jax.Array
     discount: jax.Array  # gamma times the chance that the episode goes on
     state: State
-
-
-def _roll_out(world: WorldModel, params: Any, key: jax.Array, state: State, actions: jax.Array) -> State:
-    """The prior states after `[T, B, A]` action vectors."""
-
-    def step(state: State, inputs: Any) -> tuple[State, State]:
-        state = world.advance(params, state, *inputs)
-        return state, state
-
-    return jax.lax.scan(step, state, (actions, world.rssm.latent.noise(key, actions.shape[:2])))[1]
-
-
-def comparison_videos(world: WorldModel, params: Any, key: jax.Array, sequence: Sequence) -> dict[str, jax.Array]:
-    """`[T, 3H, N·W, C]` bytes: truth above prediction above error. The model sees only the first half."""
-    sequence = jax.tree.map(lambda x: x[:, :VIDEO_SEQUENCES], sequence._replace(start=None))._replace(
-        start=jax.tree.map(lambda x: x[:VIDEO_SEQUENCES], sequence.start)
-    )
-    posterior_key, prior_key = jax.random.split(key)
-    seen = len(sequence.reward) // 2
-    filtered = world.filter(params, sequence, world.rssm.latent.noise(posterior_key, sequence.reward.shape)).states
-    imagined = _roll_out(
-        world, params, prior_key, jax.tree.map(lambda x: x[seen - 1], filtered), sequence.action[seen:]
-    )
-    states = jax.tree.map(lambda before, after: jnp.concatenate([before[:seen], after]), filtered, imagined)
-    outputs, videos = world.decode(params, merge_time(states)), {}
-    for name in split_specs(world.encoder.inputs)[0]:
-        truth = sequence.observation[name].astype(jnp.float32)
-        predicted = jnp.clip(split_time(outputs[name].mean(), len(truth)), 0, 255)
-        column = jnp.concatenate([truth, predicted, (predicted - truth + 255) / 2], axis=2)
-        videos[f"open_loop/{name}"] = jnp.concatenate(jnp.unstack(column, axis=1), axis=2).astype(jnp.uint8)
-    return videos
 
 
 class Rollouts:
@@ -100,7 +66,7 @@ class Rollouts:
 
     def _predict(self, params: Any, key: jax.Array, state: State, actions: jax.Array) -> Prediction:
         world = self.model.world
-        states = merge_time(_roll_out(world, params, key, state, actions))
+        states = merge_time(world.roll_out(params, key, state, actions))
         observation = {name: output.mean() for name, output in world.decode(params, states).items()}
         observation = observation["observation"] if list(observation) == ["observation"] else observation
         return Prediction(observation, *world.predict(params, states.features), states)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...envs.errors import UsageError
 from ...envs.protocols import LEGAL_ACTIONS, Specs, lookup
-from ..networks.actions import Actions, DiscreteActions, action_space
+from ..networks.actions import Actions, DiscreteActions, actions_of
 from ..networks.inputs import senses
 from ..networks.precision import compute_dtype
 from ..replay import OnlineQueue, Sampling, Uniform
@@ -31,7 +31,7 @@ from .world_model import WorldModel
 def dreamer_v3(specs: Specs, settings: V3Settings = V3Settings()) -> Dreamer:
     """DreamerV3 (Hafner et al. 2025), as in the authors' code at e3f0224. One width fixes every size."""
     width, style, dtype = WIDTHS[settings.size], RMS_SILU, compute_dtype(settings.precision)
-    channels, actions = settings.channels or width // 16, action_space(specs.action)
+    channels, actions = settings.channels or width // 16, actions_of(specs)
     cnn = PoolingEncoder(channels, style)
     inputs = _inputs(specs, cnn)
     world = WorldModel(
@@ -65,7 +65,7 @@ def dreamer_v3(specs: Specs, settings: V3Settings = V3Settings()) -> Dreamer:
 
 def dreamer_v2(specs: Specs, settings: V2Settings = V2Settings()) -> Dreamer:
     """DreamerV2 (Hafner et al. 2021): categorical latents, a balanced KL and a target critic."""
-    actions, width, layers = action_space(specs.action), settings.width, settings.layers
+    actions, width, layers = actions_of(specs), settings.width, settings.layers
     latent = CategoricalLatent(settings.stoch, settings.classes, unimix=0.0)
     world = _early_world(specs, settings, NormalisedGru, latent, PLAIN_ELU, layers)
     behaviour = ActorCritic(
@@ -85,7 +85,7 @@ def dreamer_v2(specs: Specs, settings: V2Settings = V2Settings()) -> Dreamer:
 
 def dreamer_v1(specs: Specs, settings: V1Settings = V1Settings()) -> Dreamer:
     """Dreamer (Hafner et al. 2020): Gaussian latents, and value gradients through the dynamics."""
-    actions = action_space(specs.action)
+    actions = actions_of(specs)
     world = _early_world(specs, settings, Gru, GaussianLatent(settings.stoch), PLAIN_RELU, layers=2)
     behaviour = ActorCritic(
         world,
@@ -106,7 +106,7 @@ def planet(specs: Specs, settings: PlanetSettings = PlanetSettings()) -> Dreamer
     """PlaNet (Hafner et al. 2019): the cross-entropy method in latent space, on images of 5 bits."""
     if lookup(specs.observation, LEGAL_ACTIONS) is not None:
         raise UsageError("planet's plans cannot keep to legal actions. Try dreamer_v3.")
-    actions = action_space(specs.action)
+    actions = actions_of(specs)
     world = _early_world(specs, settings, Gru, GaussianLatent(settings.stoch), PLAIN_RELU, layers=3)
     reward_head = squared_head(settings.width, 3, PLAIN_RELU, settings.reward_scale)
     world = dataclasses.replace(world, reward_head=reward_head, kl_floor=FloorEachStep(settings.free_nats))

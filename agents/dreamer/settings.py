@@ -4,7 +4,7 @@ import dataclasses
 from typing import Literal
 
 from ...envs.errors import UsageError
-from ...envs.settings import Settings, setting
+from ...envs.settings import Settings, redefault, setting
 
 WIDTHS = {"200k": 32, "1m": 64, "12m": 256, "25m": 384, "50m": 512, "100m": 768, "200m": 1024, "400m": 1536}
 
@@ -44,10 +44,10 @@ class V3Settings(FamilySettings):
 class EarlySettings(FamilySettings):
     """What PlaNet and the first two Dreamers share. The defaults are the first Dreamer's."""
 
-    batch_size: int = setting(50, "Sequences in an update, over all devices.", at_least=1)
-    batch_length: int = setting(50, "Steps in a sequence.", at_least=2)
-    discount: float = setting(0.99, "Gamma.", at_least=0, at_most=1)
-    free_nats: float = setting(3.0, "The KL is not trained below this.", at_least=0)
+    batch_size: int = redefault(FamilySettings, "batch_size", 50)
+    batch_length: int = redefault(FamilySettings, "batch_length", 50)
+    discount: float = redefault(FamilySettings, "discount", 0.99)
+    free_nats: float = redefault(FamilySettings, "free_nats", 3.0)
     deter: int = setting(200, "Size of the recurrent state, and of the layers around it.", at_least=1)
     stoch: int = setting(30, "Latent variables.", at_least=1)
     width: int = setting(400, "Units in the hidden layers of heads.", at_least=1)
@@ -70,26 +70,26 @@ class V1Settings(EarlySettings):
 
 @dataclasses.dataclass(frozen=True)
 class V2Settings(V1Settings):
-    batch_size: int = setting(16, "Sequences in an update, over all devices.", at_least=1)
-    free_nats: float = setting(1.0, "The KL is not trained below this.", at_least=0)
-    stoch: int = setting(32, "Latent variables.", at_least=1)
+    batch_size: int = redefault(FamilySettings, "batch_size", 16)
+    free_nats: float = redefault(FamilySettings, "free_nats", 1.0)
+    stoch: int = redefault(EarlySettings, "stoch", 32)
     classes: int = setting(32, "Classes of each latent variable.", at_least=2, at_most=256)
-    channels: int = setting(48, "Base channels of the convolutions.", at_least=1)
+    channels: int = redefault(EarlySettings, "channels", 48)
     layers: int = setting(4, "Hidden layers of heads.", at_least=1)
     kl_balance: float = setting(0.8, "The share of the KL that trains the prior.", at_least=0, at_most=1)
-    exploration: float = setting(0.0, "Action noise in training: a deviation, or a chance.", at_least=0, at_most=1)
-    entropy: float = setting(1e-4, "Weight of the actor's entropy.", at_least=0)
+    exploration: float = redefault(EarlySettings, "exploration", 0.0)
+    entropy: float = redefault(V1Settings, "entropy", 1e-4)
     target_period: int = setting(100, "Updates between copies to the target critic.", at_least=1)
-    learning_rate: float = setting(3e-4, "Of the world model.", above=0)
+    learning_rate: float = redefault(EarlySettings, "learning_rate", 3e-4)
 
 
 @dataclasses.dataclass(frozen=True)
 class PlanetSettings(EarlySettings):
     horizon: int = setting(12, "Steps of a plan.", at_least=1)
-    discount: float = setting(1.0, "Gamma.", at_least=0, at_most=1)
-    width: int = setting(300, "Units in the hidden layers of heads.", at_least=1)
-    reward_weight: float = setting(10.0, "Weight of the reward's likelihood.", above=0)
-    learning_rate: float = setting(1e-3, "Of the world model.", above=0)
+    discount: float = redefault(FamilySettings, "discount", 1.0)
+    width: int = redefault(EarlySettings, "width", 300)
+    reward_weight: float = redefault(EarlySettings, "reward_weight", 10.0)
+    learning_rate: float = redefault(EarlySettings, "learning_rate", 1e-3)
     candidates: int = setting(1000, "Action sequences in each iteration of planning.", at_least=1)
     iterations: int = setting(10, "Iterations of planning.", at_least=1)
     elites: int = setting(100, "The best sequences, to which each iteration refits.", at_least=1)

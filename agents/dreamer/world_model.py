@@ -87,6 +87,15 @@ class WorldModel:
         """One prior step for a batch."""
         return self._rssm(params).imagine_step(state, action, noise)
 
+    def roll_out(self, params: Any, key: jax.Array, state: State, actions: jax.Array) -> State:
+        """The prior states after `[T, B, A]` action vectors."""
+
+        def step(state: State, inputs: Any) -> tuple[State, State]:
+            state = self.advance(params, state, *inputs)
+            return state, state
+
+        return jax.lax.scan(step, state, (actions, self.rssm.latent.noise(key, actions.shape[:2])))[1]
+
     def prior(self, params: Any, state: State) -> jax.Array:
         return self._rssm(params).prior(state.deter)
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import optax
 from dm_env import TimeStep
 
-from ...envs.protocols import FIRST, LEGAL_ACTIONS, Specs, lookup
+from ...envs.protocols import FIRST, LAST, LEGAL_ACTIONS, Specs, lookup
 from ...planning.search.rollouts import only_legal
 from ..networks.actions import DiscreteActions
 from ..networks.inputs import senses
@@ -93,7 +93,10 @@ class QLearner:
         )
         action = self.actions.decode(self.actions.perturb(key, self.actions.encode(values.argmax(-1)), epsilon, legal))
         extras = Extras(memory.core, values[jnp.arange(len(action)), action], values.max(-1))
-        return action, Memory(self.history.remember(recent, action), core, memory.env_index), extras
+        return action, self.remember(Memory(recent, core, memory.env_index), action), extras
+
+    def remember(self, memory: Memory, action: jax.Array) -> Memory:
+        return memory._replace(recent=self.history.remember(memory.recent, action))
 
     def relabel(self, state: QState, key: jax.Array, batch: Batch) -> Batch:
         return batch._replace(labels=self.q_values(state.target_params, batch.steps))
@@ -111,10 +114,15 @@ class QLearner:
         changes, optimizer = self.optimizer.update(gradients, state.optimizer, state.params)
         params, updates = optax.apply_updates(state.params, changes), state.updates + 1
         target_params = optax.periodic_update(params, state.target_params, updates, self.settings.target_period)
+        played = timestep.step_type[:, 0] != LAST
+
+        def mean_value(values: jax.Array) -> jax.Array:
+            return jnp.where(played, self.errors.rescaling.apply_inv(values[:, 0]), 0).sum() / played.sum().clip(1)
+
         metrics = {
             "loss/total": total,
-            "value/predicted": self.errors.rescaling.apply_inv(taken[:, 0]).mean(),
-            "value/target": self.errors.rescaling.apply_inv(taken[:, 0] + errors[:, 0]).mean(),
+            "value/predicted": mean_value(taken),
+            "value/target": mean_value(taken[:, :1] + errors[:, :1]),
             "gradient_norm": optax.tree.norm(gradients),
         }
         return QState(params, target_params, optimizer, updates), LearnInfo(metrics, sequence_priority(errors))

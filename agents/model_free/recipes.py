@@ -6,7 +6,7 @@ import rlax
 
 from ...envs.errors import UsageError
 from ...envs.protocols import Specs
-from ..networks.actions import DiscreteActions, action_space
+from ..networks.actions import DiscreteActions, discrete_actions_of
 from ..networks.inputs import senses
 from ..networks.precision import compute_dtype
 from .agent import QLearner
@@ -44,9 +44,7 @@ def dqn(specs: Specs, settings: DqnSettings = DqnSettings()) -> QLearner:
 
 
 def _one_players_actions(specs: Specs) -> DiscreteActions:
-    actions = action_space(specs.action)
-    if not isinstance(actions, DiscreteActions):
-        raise UsageError("this agent needs discrete actions, as in cartpole; these are continuous. Try dreamer_v3.")
+    actions = discrete_actions_of(specs, instead="dreamer_v3")
     if specs.has_two_players:
         raise UsageError("this agent plays alone, and the game has two players. Try alphazero or gumbel_muzero.")
     return actions

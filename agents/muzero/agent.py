@@ -12,17 +12,17 @@ from dm_env import TimeStep
 
 from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Env, Specs, lookup
 from ..networks.inputs import senses
-from ..protocols import Batch, LearnInfo, Mode, Steps
+from ..protocols import ActingParams, Batch, LearnInfo, Mode, Steps
 from ..replay import History, Prioritised, Sampling, Uniform
 from ..replay.history import Recent, Stack
+from .augmentation import unchanged
 from .bootstrap import Bootstrap, SearchValue
-from .extra_losses import unchanged
 from .losses import ExtraLoss, Loss
 from .model import Model, at_every_step
 from .returns import Lookahead, NStep, Returns
 from .search import Decision, Position, Search
 from .settings import FamilySettings
-from .succession import ActingParams, Periodic, Succession
+from .succession import Periodic, Succession
 from .targets import Extras, make_targets
 
 
@@ -152,7 +152,9 @@ class MuZero:
     ) -> Decision:
         root = self.model.root(acting.params, jax.random.fold_in(key, 2**16), stack, observation)
         legal = lookup(observation, LEGAL_ACTIONS)
-        position = Position(acting.params, root, self.model.recurrent, None if legal is None else legal == 0, opening)
+        # A finished game may have no legal action. Its search counts for nothing, but must stay finite.
+        invalid = None if legal is None else (legal == 0) & legal.any(-1, keepdims=True)
+        position = Position(acting.params, root, self.model.recurrent, invalid, opening)
         return self.search(key, position, acting.updates, mode)
 
     def _search_again(self, state: MuZeroState, key: jax.Array, steps: Steps, count: int) -> Steps:

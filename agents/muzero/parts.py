@@ -9,7 +9,7 @@ from ...envs.errors import UsageError
 from ...envs.protocols import Specs
 from ...envs.revealed import Revealed
 from ...planning.search.qtransforms import QTransform, qtransform_by_tree_min_max
-from ..networks.actions import DiscreteActions, action_space
+from ..networks.actions import DiscreteActions, actions_of, discrete_actions_of
 from ..networks.inputs import is_image, senses
 from ..networks.precision import compute_dtype
 from ..networks.residual import Head
@@ -34,14 +34,11 @@ CONTINUOUS_SAMPLES = 16
 
 
 def all_actions(specs: Specs, instead: str = "sampled_muzero") -> Categorical:
-    actions = action_space(specs.action)
-    if not isinstance(actions, DiscreteActions):
-        raise UsageError(f"this agent needs discrete actions, as in cartpole; these are continuous. Try {instead}.")
-    return Categorical(actions)
+    return Categorical(discrete_actions_of(specs, instead))
 
 
 def all_or_sampled_actions(specs: Specs, settings: SampledSettings) -> Policy:
-    actions = action_space(specs.action)
+    actions = actions_of(specs)
     if isinstance(actions, DiscreteActions):
         return Categorical(actions) if settings.samples is None else SampledCategorical(actions)
     if settings.action_history:

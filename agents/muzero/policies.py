@@ -156,9 +156,8 @@ class SquashedNormal(SampledPolicy):
         """The mean and the standard deviation, `[..., 1, D]`."""
         mean, spread = jnp.split(outputs[..., None, :], 2, axis=-1)
         limit = self.reach / 2
-        return limit * jnp.tanh(mean / limit), self.least_std + (self.most_std - self.least_std) * jax.nn.sigmoid(
-            spread
-        )
+        std = self.least_std + (self.most_std - self.least_std) * jax.nn.sigmoid(spread)
+        return limit * jnp.tanh(mean / limit), std
 
 
 def _entropy(logits: jax.Array) -> jax.Array:

@@ -8,9 +8,9 @@ from ...envs.protocols import Specs
 from ...planning.search.qtransforms import qtransform_by_mean_q, qtransform_by_outcome, qtransform_by_tree_min_max
 from . import parts
 from .agent import MuZero
-from .alphago.recipe import alphago
+from .augmentation import shift_and_dim
 from .bootstrap import SearchValue, TargetValue
-from .extra_losses import Consistency, EntropyBonus, shift_and_dim
+from .extra_losses import Consistency, EntropyBonus
 from .parts import learned_model, make_optimizer
 from .returns import SearchWhenOld, ShorterWithAge, TdLambda
 from .settings import (
@@ -25,19 +25,6 @@ from .settings import (
     StochasticSettings,
 )
 from .succession import Gated
-
-__all__ = [
-    "alphago",
-    "alphago_zero",
-    "alphazero",
-    "efficientzero",
-    "efficientzero_v2",
-    "gumbel_muzero",
-    "muzero",
-    "muzero_reanalyze",
-    "sampled_muzero",
-    "stochastic_muzero",
-]
 
 
 def muzero(specs: Specs, settings: MuZeroSettings = MuZeroSettings()) -> MuZero:

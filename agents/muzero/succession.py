@@ -1,7 +1,7 @@
 """The parts that decide when the learner's network replaces the kept one, and which of the two acts."""
 
 import dataclasses
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +10,7 @@ import optax
 from ...planning.matches import play_match
 from ...planning.vmapped import least
 from ..players import AgentPlayer
-
-
-class ActingParams(NamedTuple):
-    params: Any
-    updates: jax.Array
+from ..protocols import ActingParams
 
 
 class Succession(Protocol):

@@ -56,7 +56,9 @@ class TrueModel:
         return self.support.mean(self.judge(params, key, stack)[1])
 
     def root(self, params: Any, key: jax.Array, stack: Stack, observation: Any) -> Any:
-        timestep = TimeStep(jnp.full(len(stack.actions), MID), None, None, observation)  # a search at LAST is ignored
+        timestep = TimeStep(
+            jnp.full(len(stack.actions), MID), None, None, observation
+        )  # so that a time limit has a value
         return self._tree.root(params, key, jax.vmap(self.simulator.state_of)(observation), timestep)
 
     @property

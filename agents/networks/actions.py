@@ -9,6 +9,7 @@ import numpy as np
 from dm_env import specs
 
 from ...envs.errors import UsageError
+from ...envs.protocols import LEGAL_ACTIONS, Specs, lookup
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,3 +71,21 @@ def action_space(spec: specs.Array) -> Actions:
     if not (is_box and isinstance(spec, specs.BoundedArray) and np.isfinite(spec.maximum - spec.minimum).all()):
         raise UsageError(f"actions must be discrete, or floats with finite bounds, not {spec}.")
     return ContinuousActions(spec)
+
+
+def actions_of(described: Specs) -> Actions:
+    """An environment's action space, which any mask of legal actions must fit."""
+    actions, mask = action_space(described.action), lookup(described.observation, LEGAL_ACTIONS)
+    if mask is not None and not (isinstance(actions, DiscreteActions) and mask.shape == (actions.size,)):
+        raise UsageError(
+            f"{LEGAL_ACTIONS} must have one entry for each discrete action, and the actions are {actions.spec}."
+        )
+    return actions
+
+
+def discrete_actions_of(described: Specs, instead: str) -> DiscreteActions:
+    """Refuses continuous actions, and names the agent to try `instead`."""
+    actions = actions_of(described)
+    if not isinstance(actions, DiscreteActions):
+        raise UsageError(f"this agent needs discrete actions, as in cartpole; these are continuous. Try {instead}.")
+    return actions

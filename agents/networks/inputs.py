@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from dm_env import specs
 
+from ...envs.errors import UsageError
 from ...envs.protocols import LEGAL_ACTIONS, SIMULATOR_STATE, TO_PLAY
 
 
@@ -15,9 +16,10 @@ def senses(observation: Any) -> dict[str, Any]:
     """The entries of an observation, or of its spec, that a network reads, in the order of their keys."""
     if not isinstance(observation, Mapping):
         return {"observation": observation}
-    return {
-        key: observation[key] for key in sorted(observation) if key not in (LEGAL_ACTIONS, SIMULATOR_STATE, TO_PLAY)
-    }
+    keys = sorted(set(observation) - {LEGAL_ACTIONS, SIMULATOR_STATE, TO_PLAY})
+    if not keys:
+        raise UsageError(f"the observation has nothing for a network to read: its only keys are {sorted(observation)}.")
+    return {key: observation[key] for key in keys}
 
 
 def is_image(spec: specs.Array) -> bool:

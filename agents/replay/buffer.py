@@ -58,7 +58,10 @@ class Location(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Replay:
-    """Stores each step once, extras unread. Every method works on any subset of the streams."""
+    """Stores each step once, extras unread. Every method works on any subset of the streams.
+
+    An update calls `sample` and `dequeue` on one state, and `revise` when it has learned, which may be much later.
+    """
 
     sampling: Sampling
     slots: int
@@ -101,7 +104,7 @@ class Replay:
         return state._replace(steps=state.steps._replace(timestep=rings))
 
     def sample(self, state: ReplayState, key: jax.Array, count: int) -> tuple[Batch, Location]:
-        """Draws `count` windows. The caller waits until the replay holds one, and then calls `update`."""
+        """Draws `count` windows. The caller waits until the replay holds one."""
         sampler, span = self.sampling.sampler, self.sampling.span
         stream, serial, weights = sampler.draw(key, count, self._starts(state), state.masses)
         if state.taken is not None and isinstance(sampler, OnlineQueue):
@@ -111,9 +114,6 @@ class Replay:
             serial = jnp.where(whole, index * span + self.sampling.context, serial)
         where = Location(stream, serial)
         return Batch(self._windows(state.steps, where), weights), where
-
-    def update(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
-        return self.revise(self.dequeue(state, len(where.serial)), where, info)
 
     def dequeue(self, state: ReplayState, count: int) -> ReplayState:
         """Notes that `count` windows were drawn, so that an online queue moves on."""

@@ -137,7 +137,7 @@ class CountModel(TableModel):
     def metrics(self, table: Table, step: Transition) -> dict[str, jax.Array]:
         """The share of this pair's transitions that found no free slot."""
         visits, counts = (array[step.observation, step.action] for array in (table.visits, table.outcomes.weights))
-        return {"model/dropped": (visits - counts.sum()) / visits.clip(1)}
+        return {"model/dropped": step.weight * (visits - counts.sum()) / visits.clip(1)}
 
     def mdp(self, table: Table) -> TabularMDP:
         if not is_traced(table) and (lost := table.visits > table.outcomes.weights.sum(-1)).any():

@@ -8,7 +8,7 @@ from .models import CountModel, SampleModel
 from .settings import DynaSettings, QLearningSettings
 from .sweeping import Curious, Prioritized, Uniform
 
-MODELS = {"sample": SampleModel, "counts": CountModel}
+MODELS = {"sample": (SampleModel, 1), "counts": (CountModel, 16)}  # each with its default of outcomes
 
 
 def q_learning(specs: Specs, settings: QLearningSettings = QLearningSettings()) -> QLearning:
@@ -23,7 +23,8 @@ def dyna_q(specs: Specs, settings: DynaSettings = DynaSettings()) -> DynaQ:
         sweeping = Prioritized(steps, settings.threshold)
     else:
         sweeping = Curious(steps, settings.bonus) if settings.bonus else Uniform(steps)
-    return DynaQ(*shape, settings, MODELS[settings.model](*shape, settings.outcomes, settings.discount), sweeping)
+    model, outcomes = MODELS[settings.model]
+    return DynaQ(*shape, settings, model(*shape, settings.outcomes or outcomes, settings.discount), sweeping)
 
 
 def table_shape(specs: Specs) -> tuple[int, int]:

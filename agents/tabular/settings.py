@@ -19,7 +19,9 @@ class QLearningSettings(Settings):
 class DynaSettings(QLearningSettings):
     planning_steps: int = setting(10, "Updates from the model after each real step.", at_least=1, at_most=100_000)
     model: Literal["sample", "counts"] = setting("sample", "sample draws one outcome; counts averages over all.")
-    outcomes: int = setting(1, "Kept for each state and action: the latest, or for counts, distinct ones.", at_least=1)
+    outcomes: int | None = setting(
+        None, "Kept for each pair. Default: the latest, or for counts 16 distinct ones.", at_least=1
+    )
     sweeping: Literal["uniform", "prioritized"] = setting("uniform", "How planning picks a state and an action.")
     threshold: float = setting(1e-4, "Prioritized sweeping ignores errors up to this.", at_least=0)
     bonus: float = setting(0.0, "Kappa of Dyna-Q+: planning adds it × √(steps since an action was tried).", at_least=0)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from helpers import runs
-from planax.agents.muzero.alphago.teachers import Recorded, read_games
+from planax.agents.muzero.alphago.game_files import read_games
+from planax.agents.muzero.alphago.teachers import Recorded
 from planax.envs import UsageError, make
 from planax.launch import load_policy, train
 

@@ -11,7 +11,7 @@ from dm_env import TimeStep, specs
 
 from helpers.muzero import KEY, SMALL, VECTOR, random_batch, shaken
 from planax.agents.muzero import recipes, settings
-from planax.agents.muzero.extra_losses import shift_and_dim
+from planax.agents.muzero.augmentation import shift_and_dim
 from planax.agents.muzero.policies import Binned, SquashedNormal
 from planax.agents.muzero.returns import Lookahead, NStep, SearchWhenOld, ShorterWithAge, TdLambda
 from planax.agents.muzero.rewards import ValuePrefix

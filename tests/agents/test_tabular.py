@@ -33,7 +33,7 @@ def test_q_learning_bootstraps_at_a_time_limit_and_learns_nothing_from_a_reset()
 @pytest.mark.parametrize("sweeping", ["uniform", "prioritized"])
 def test_planning_with_counts_reaches_the_optimal_values_of_the_data(sweeping):
     steps = sampled(SLIPPERY.mdp, 300)
-    settings = DynaSettings(0.9, 1.0, planning_steps=600, model="counts", outcomes=3, sweeping=sweeping, threshold=1e-6)
+    settings = DynaSettings(0.9, 1.0, planning_steps=600, model="counts", sweeping=sweeping, threshold=1e-6)
     state, _ = learned(dyna_q(SPECS, settings), steps)
     counts, rewards = np.zeros((5, 4, 5)), SLIPPERY.mdp.rewards
     np.add.at(counts, (steps.observation, steps.action, steps.next_observation), 1)

@@ -14,10 +14,10 @@ SMALL = {"simulations": 4, "width": 8, "head_width": 8, "blocks": 0, "support": 
 VECTOR = Specs(specs.Array((3,), np.float32), specs.DiscreteArray(3))
 
 
-def shaken(agent):
+def shaken(agent, scale=0.3):
     """A state whose heads are not zero, so that outputs depend on inputs."""
     state, random = jax.jit(agent.init)(KEY), np.random.default_rng(0)
-    params = jax.tree.map(lambda x: np.asarray(x) + random.normal(0, 0.3, x.shape).astype(x.dtype), state.params)
+    params = jax.tree.map(lambda x: np.asarray(x) + random.normal(0, scale, x.shape).astype(x.dtype), state.params)
     return state._replace(params=params)
 
 

@@ -17,9 +17,10 @@ from ...protocols import Batch, LearnInfo, Mode, Steps
 from ...replay import Prioritised, Sampling
 from ..search import Decision, Position, Search
 from ..targets import episode_end, n_step_returns
+from .game_files import NO_MOVE
 from .networks import Networks, Params
 from .settings import AlphaGoSettings
-from .teachers import NO_MOVE, Teacher
+from .teachers import Teacher
 
 SUPERVISED, REINFORCE, VALUE = range(3)
 UNUSED = -1
@@ -130,20 +131,18 @@ class AlphaGo:
         return jnp.where(since == 0, random_moves(key, observation), action), since == 1
 
     def relabel(self, state: AlphaGoState, key: jax.Array, batch: Batch) -> Batch:
-        """The outcome for the player to move, and whether the window reaches it."""
+        """The outcome for the player to move, and whether it is known. A game cut short by a time limit has none."""
 
         def outcome(window: Steps) -> tuple[jax.Array, jax.Array]:
             longest = self.settings.longest_game
-            return n_step_returns(window, jnp.zeros(1), longest, 1.0)[0], episode_end(window) <= longest
+            terminated = window.timestep.discount[jnp.minimum(episode_end(window), longest)] == 0
+            return n_step_returns(window, jnp.zeros(1), longest, 1.0)[0], terminated
 
         return batch._replace(labels=jax.vmap(outcome)(batch.steps))
 
     def learn(self, state: AlphaGoState, key: jax.Array, batch: Batch) -> tuple[AlphaGoState, LearnInfo]:
-        root, (outcome, ended), stage = (
-            jax.tree.map(lambda x: x[:, 0], batch.steps),
-            batch.labels,
-            self.stage(state.updates),
-        )
+        root, stage = jax.tree.map(lambda x: x[:, 0], batch.steps), self.stage(state.updates)
+        outcome, ended = batch.labels
         counts = (root.extras.stage == stage) & (ended | (stage == SUPERVISED))
         networks, observation = self.networks, root.timestep.observation
 

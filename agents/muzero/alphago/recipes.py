@@ -1,4 +1,4 @@
-"""AlphaGo's parts."""
+"""The published algorithm, as a choice of parts for `AlphaGo`."""
 
 import flax.linen as nn
 
