@@ -20,7 +20,6 @@ from .policy import Policy
 MAX_FRAMES = 5000
 SMALLEST_SIDE = 160
 MOST_PLANES_OF_STONES = 17  # Go has the most
-FORMATS = (".gif", ".webp")
 SIDES = np.array([[230, 80, 60], [60, 130, 230], [240, 200, 60]])  # the colours of a board's first planes
 
 
@@ -46,8 +45,6 @@ def episode(policy: Policy, env: Any, seed: int) -> Iterator[TimeStep]:
 
 def write_video(policy: Policy, env: Any, path: Path, seed: int) -> None:
     """An environment with a `render(observation)` is drawn by that, and any other by its image or its grid."""
-    if path.suffix.lower() not in FORMATS:
-        raise UsageError(f"a video must be one of {', '.join(FORMATS)}, not {path.name}.")
     draw = getattr(env, "render", None) or _as_picture(policy)
     steps = itertools.islice(episode(policy, policy.env or env, seed), MAX_FRAMES)
     bare = policy.env is not None and not isinstance(env.observation_spec(), Mapping)  # showing the state wraps it

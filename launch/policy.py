@@ -19,10 +19,10 @@ from ..envs.timesteps import standardise
 from .config.run_config import RunConfig, needs_simulator
 from .loop.clock import Clock
 from .loop.evaluation import Evaluator
-from .loop.mesh import SHARED, device_mesh, shardings
+from .loop.mesh import SHARED, describe, device_mesh, shardings
 from .loop.plan import build_agent
 from .loop.scoreboard import Episode
-from .runtime import enable_compilation_cache
+from .runtime import enable_compilation_cache, unusable_gpu
 from .storage import checkpoints
 from .storage.folder import RunFolder
 from .storage.specs import specs_from_json
@@ -74,6 +74,9 @@ class Policy:
         evaluator = Evaluator(config, self.agent, episodes, self.mesh, Clock())
         # Training draws its keys from the first few children of a seed.
         return evaluator(self.params, jax.random.fold_in(jax.random.key(np.uint32(seed)), 2**16))
+
+    def device_report(self) -> str:
+        return "\n".join(filter(None, [f"device: {describe(self.mesh)}", unusable_gpu()]))
 
     def world_model(self) -> Rollouts:
         if not isinstance(self.agent, Dreamer):

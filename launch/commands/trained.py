@@ -2,10 +2,12 @@
 
 import json as json_module
 import math
+import sys
 from typing import Any
 
 from .. import trained
 from ..config.overrides import convert
+from ..trained_run import OPPONENTS, PICTURES, VIDEOS, TrainedRun, check_counts, new_file
 
 
 def evaluate(
@@ -35,19 +37,18 @@ def evaluate(
         tree: a .png, .svg or .pdf file, for a picture of the search at that episode's start.
         json: print one JSON object.
     """
-    common = {"seed": convert("seed", seed, int), "simulations": convert("simulations", simulations, int | None)}
-    count, lengths = (
-        convert("episodes", episodes, int | None),
-        (convert("games", games, int), convert("opening", opening, int | None)),
-    )
-    if video is not None:
-        trained.film(directory, video, **common)
-    if tree is not None:
-        trained.draw_search(directory, tree, **common)
-    records = {}
-    if against or trained.is_a_game(directory):
-        records = trained.match(directory, against or trained.OPPONENTS, games=lengths[0], opening=lengths[1], **common)
-    result = trained.evaluate(directory, episodes=count, **common)
+    count, match_games = convert("episodes", episodes, int | None), convert("games", games, int)
+    opening_moves = convert("opening", opening, int | None)
+    check_counts(count, match_games, opening_moves)
+    tree_path = None if tree is None else new_file(tree, PICTURES)
+    video_path = None if video is None else new_file(video, VIDEOS)
+    run = _open(directory, seed, simulations)
+    if tree_path:
+        run.draw_search(tree_path)
+    if video_path:
+        run.film(video_path)
+    records = run.match(against or OPPONENTS, match_games, opening_moves) if against or run.allows_matches else {}
+    result = run.evaluate(count)
     if json:
         matches = {name: _as_json(record) for name, record in records.items()}
         return print(json_module.dumps(result | ({"matches": matches} if matches else {})))
@@ -68,12 +69,7 @@ def play(directory: str, /, second: bool = False, simulations: str | None = None
         simulations: in each of its searches. Default: as in training.
         seed: decides anything random.
     """
-    trained.play(
-        directory,
-        second=second,
-        simulations=convert("simulations", simulations, int | None),
-        seed=convert("seed", seed, int),
-    )
+    _open(directory, seed, simulations).play(second)
 
 
 def export(directory: str, file: str, /, replay: bool = False, simulations: str | None = None) -> None:
@@ -89,6 +85,13 @@ def export(directory: str, file: str, /, replay: bool = False, simulations: str 
         return print(f"Wrote {trained.export_replay(directory, file):,} steps to {file}")
     trained.export(directory, file, simulations=convert("simulations", simulations, int | None))
     print(f"Wrote {file}. Load it with jax.export.deserialize.")
+
+
+def _open(directory: str, seed: str, simulations: str | None) -> TrainedRun:
+    """Loads the policy, and says first which device it is on."""
+    run = TrainedRun(directory, convert("seed", seed, int), simulations=convert("simulations", simulations, int | None))
+    print(run.policy.device_report(), file=sys.stderr)
+    return run
 
 
 def _as_json(record: Any) -> dict[str, Any]:
