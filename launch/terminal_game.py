@@ -18,27 +18,26 @@ def play(policy: Policy, env: Any, second: bool, seed: int) -> None:
     """One game. `quit`, or the end of the input, leaves it."""
     text, game, player = BoardText(env), Revealed(env), AgentPlayer(policy.agent)
     key, step, move = jax.random.key(np.uint32(seed)), jax.jit(game.step), jax.jit(player.move)
+    watch = jax.jit(lambda *seen: player.move(*seen)[1])  # the compiler drops the search that nobody reads
     (state, timestep), memory, result = start(game, key), player.init_memory(jnp.arange(1)), 0.0
     print(f"You are {text.sides[second]}.")
     while timestep.step_type != LAST:
         key, move_key, step_key = jax.random.split(key, 3)
-        action, memory = move(policy.params, move_key, memory, None, jax.tree.map(lambda x: x[None], timestep))
+        seen = policy.params, move_key, memory, None, jax.tree.map(lambda x: x[None], timestep)
         moves, yours = text.moves(state, timestep.observation), timestep.observation[TO_PLAY] == second
         if yours:
             print(text.draw(timestep.observation))
             if (chosen := _ask(moves)) is None:
                 return
-            action = jnp.array([chosen])
+            action, memory = jnp.array([chosen]), watch(*seen)
         else:
+            action, memory = move(*seen)
             print("The agent plays", next(name for name, number in moves.items() if number == action[0]))
         memory = player.remember(memory, action)
         state, timestep = step(state, step_key, action[0])
         result += float(timestep.reward) * (1 if yours else -1)
-    print(
-        text.draw(timestep.observation),
-        "You win." if result > 0 else "You lose." if result < 0 else "A draw.",
-        sep="\n",
-    )
+    print(text.draw(timestep.observation))
+    print("You win." if result > 0 else "You lose." if result < 0 else "A draw.")
 
 
 def _ask(moves: dict[str, int]) -> int | None:

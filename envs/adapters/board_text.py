@@ -13,6 +13,10 @@ EMPTY = "."
 STONES = ("tic_tac_toe", "connect_four", "othello", "hex", "go_9x9", "go_19x19")
 CHESS = ("chess", "gardner_chess")
 PIECES = "PNBRQK"
+SIDES = {
+    "hex": ("X, and join the top to the bottom", "O, and join the left to the right"),
+    **dict.fromkeys(CHESS, ("White, in capitals", "Black, in small letters")),
+}
 
 
 class BoardText:
@@ -22,8 +26,13 @@ class BoardText:
         self._name = getattr(env, "name", None)
         if self._name not in STONES + CHESS:
             raise UsageError(f"only these games can be drawn: {', '.join(f'pgx/{name}' for name in STONES + CHESS)}.")
-        self.sides = ("White, in capitals", "Black, in small letters") if self._name in CHESS else ("X", "O")
-        self._after = jax.jit(jax.vmap(lambda *move: env.step(*move)[1].observation, (None, None, 0)))
+        self.sides = SIDES.get(self._name, ("X", "O"))
+
+        def after(state: Any, action: jax.Array) -> dict[str, jax.Array]:
+            observation = env.step(state, jax.random.key(0), action)[1].observation
+            return {key: observation[key] for key in ("board", TO_PLAY)}  # the legal replies would cost far more
+
+        self._after = jax.jit(jax.vmap(after, (None, 0)))
 
     def cells(self, observation: Any) -> np.ndarray:
         """`[height, width]` characters. An observation shows the board as the player to move sees it."""
@@ -45,7 +54,7 @@ class BoardText:
         before, legal = self.cells(observation), np.flatnonzero(observation[LEGAL_ACTIONS]).tolist()
         if self._name in CHESS:
             padded = np.resize(legal, 256).astype(np.int32)  # more than any position has, so that it compiles once
-            after = jax.device_get(self._after(state, jax.random.key(0), padded))
+            after = jax.device_get(self._after(state, padded))
             boards = (self.cells(jax.tree.map(lambda x, i=i: x[i], after)) for i in range(len(legal)))
             return {_chess_move(before, board): action for board, action in zip(boards, legal, strict=True)}
         if self._name == "connect_four":
