@@ -91,7 +91,7 @@ def _parts(plan: Plan) -> Iterator[dict[str, np.ndarray]]:
     kinds = {"step_type": specs.DiscreteArray(3), "action": plan.specs.action, "observation": plan.specs.observation}
     for name, spec in kinds.items():
         if isinstance(spec, specs.DiscreteArray):
-            arrays[name] = specs.DiscreteArray(spec.num_values, arrays[name].dtype)
+            arrays[name] = spec.replace(dtype=arrays[name].dtype)
     return datasets.read_parts(Path(str(plan.config.replay.data)), arrays)
 
 

@@ -1,10 +1,11 @@
-"""Opening the files that users give. Whatever is wrong with one is a `UsageError`, and nothing is unpickled."""
+"""Opening the files that users name. Whatever is wrong with one is a `UsageError`, and nothing is unpickled."""
 
 import contextlib
+import os
 import textwrap
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,18 @@ def read_array(archive: zipfile.ZipFile, member: str) -> "np.ndarray":
 
     with archive.open(member) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def new_file(file: str | os.PathLike[str], suffixes: Sequence[str] = ()) -> Path:
+    """Refuses a file that exists, has no folder, or has none of the `suffixes`, if any are given."""
+    path = Path(file).expanduser()
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path.name} must end in {' or '.join(suffixes)}.")
+    if path.exists():
+        raise UsageError(f"{path} already exists. Choose another name, or remove it.")
+    if not path.parent.is_dir():
+        raise UsageError(f"there is no folder {path.parent} to write {path.name} in.")
+    return path
 
 
 @contextlib.contextmanager

@@ -3,10 +3,10 @@
 import math
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 from ...envs.errors import UsageError
 from ..config.overrides import convert
+from ..user_files import new_file
 
 
 def solve(
@@ -35,7 +35,8 @@ def solve(
         raise UsageError(f"the discount must be from 0 to 1, not {discount}.")
     if not 0 < accuracy < math.inf:
         raise UsageError(f"the tolerance must be above 0, not {tolerance}.")
-    table, picture = _new_file("out", out, ".csv", ".json", ".npz"), _new_file("plot", plot, ".png", ".svg", ".pdf")
+    table = None if out is None else new_file(out, (".csv", ".json", ".npz"))
+    picture = None if plot is None else new_file(plot, (".png", ".svg", ".pdf"))
 
     from ..solving.sources import load
 
@@ -61,16 +62,3 @@ def solve(
         results.write(table, problem, solution, gamma)
     if picture:
         results.draw(picture, problem, solution, gamma)
-
-
-def _new_file(option: str, name: str | None, *suffixes: str) -> Path | None:
-    if name is None:
-        return None
-    path = Path(name)
-    if path.suffix.lower() not in suffixes:
-        raise UsageError(f"--{option} must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}, not {name!r}.")
-    if path.exists():
-        raise UsageError(f"{path} exists already. Give --{option} another name.")
-    if not path.parent.is_dir():
-        raise UsageError(f"the folder {path.parent} does not exist.")
-    return path

@@ -46,6 +46,8 @@ class RunConfig:
             raise UsageError("a run on a data set takes no steps. Say how long it learns with --updates N.")
         if self.replay.data is None and not 1 <= self.steps <= MAX_TICKS * self.loop.envs:
             raise UsageError(f"steps must be from 1 to {MAX_TICKS:,} per environment, not {self.steps}.")
+        if self.loop.warmup > (most := MAX_TICKS * self.loop.envs * self.loop.chunk):
+            raise UsageError(f"loop.warmup must be at most {most:,}, not {self.loop.warmup:,}.")
         check_seed(self.seed)
         for name, value in flatten(self.settings).items():
             if not isinstance(value, bool | int | float | str | tuple | None):

@@ -22,7 +22,7 @@ class LoopSettings(Settings):
     snapshot_every: int | None = setting(None, "Steps between kept policies. Default: steps / 5 in games.", at_least=1)
     wandb: str | None = setting(None, "A Weights & Biases project to send the metrics to.")
     eval_every: int | None = setting(None, "Steps between evaluations. Default: only at the end.", at_least=1)
-    eval_episodes: int = setting(32, "Episodes in an evaluation. 0 skips it.", at_least=0)
+    eval_episodes: int = setting(32, "Episodes in an evaluation. 0 skips it.", at_least=0, at_most=2**20)
     eval_limit: int = setting(100_000, "An evaluation episode is cut off after this many ticks.", at_least=1)
     checkpoint_seconds: float | None = setting(
         None, "Between checkpoints. Default: 30, or 50 times what the last one took.", at_least=0

@@ -1,5 +1,6 @@
 """Other tools' scores, from a CSV with the columns task and score, and perhaps seed and method."""
 
+import collections
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -54,9 +55,16 @@ def methods_of_table(
         if scores and ("" in scores or not seed):
             raise table.mistake(row, f"{task} has rows with a seed and a row without. Is one a mean of the others?")
         scores[seed] = score
+    keys = collections.Counter(map(_loosely, methods))
+    if alike := [name for name in methods if keys[_loosely(name)] > 1]:
+        note(f"Kept apart in {table.path}, though their names are nearly the same: {listed(alike)}.")
     if outside:
         note(f"Left out of {table.path}, as not among this benchmark's tasks: {listed(outside)}.")
     return list(methods.values())
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_-]|\.$", "", name.casefold())
 
 
 def _task(table: Table, row: int, spelling: str, benchmark: Benchmark | None, tasks: list[str]) -> str | None:

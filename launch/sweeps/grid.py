@@ -117,7 +117,8 @@ def _require_fits(cell: Cell, wanted: RunConfig) -> None:
                 raise UsageError(f"{key} is {stored[key]} there, not {asked[key]}.")
         there = stored_config(stored)
         resumed_config(there, None, asked["settings"])
-        for name in EXTENSIBLE if there.steps == wanted.steps else ():  # only a larger budget is sure to train it on
+        is_extended = there.steps < wanted.steps and not cell.summary()
+        for name in () if is_extended else EXTENSIBLE:
             if (value := flatten(there.settings)[name]) != asked["settings"][name]:
                 raise UsageError(f"{name} is {value} there, not {asked['settings'][name]}.")
     except UsageError as error:

@@ -51,6 +51,8 @@ def solve(
         solution, cause = route(problems, float(tolerance), int(max_iterations))
         solution = given.trim(solution)
     if not np.all(solution.converged):
+        if not np.isfinite(solution.values).all():
+            cause = "the values overflow. Scale the rewards down"
         if np.max(solution.iterations) >= max_iterations:
             cause = cause or f"it reached the limit of {max_iterations:,} iterations"
         cause = cause or f"rounding allows no bound under {np.max(solution.error_bound):.1e}. Raise the tolerance"

@@ -233,6 +233,11 @@ def test_every_game_is_found_in_any_usual_spelling(game, separator, form):
     assert BENCHMARKS["atari57"].task_called(form.format(game.title().replace("_", separator))) == game
 
 
+def test_methods_that_are_spelled_nearly_alike_are_pointed_out():
+    made = report(scores_file("method,task,score\nMy DQN,pong,1\nmy_dqn,qbert,2\nmy dqn+,pong,3"))
+    assert len(made.own) == 3 and "nearly the same: My DQN, my_dqn." in notes(made)
+
+
 def test_the_papers_own_spellings_are_found():
     games = ["Q*bert", "H.E.R.O.", "Montezuma's Revenge", "James Bond 007", "Pitfall!", "Yars’ Revenge", "Up'n Down"]
     assert all(map(BENCHMARKS["atari57"].task_called, games))

@@ -82,7 +82,7 @@ def test_a_problem_that_cannot_converge_fails_with_its_cause():
         ("solve m.csv", HEADER + "home,go,Home,1,0", "'Home' and 'home' differ only in case"),
         ("solve m.csv --env.slip 0.1", ROBOT, "does not apply"),
         ("solve m.csv --plot m.png", ROBOT, "is not one"),
-        ("solve m.csv --out m.csv", ROBOT, "exists already"),
+        ("solve m.csv --out m.csv", ROBOT, "already exists"),
         ("solve m.txt", "S..", "no goal"),
         ("solve m.npz", "text", "not an .npz file"),
         ("solve missing.csv", None, "is not a file"),

@@ -24,7 +24,7 @@ from planax.launch.reports import score_files
 from planax.launch.reports.formats import as_text
 from planax.launch.solving import array_file
 from planax.launch.solving.sources import load
-from planax.launch.storage import datasets
+from planax.launch.storage import datasets, replay_files
 
 HEADER = "state,action,next state,probability,reward\n"
 TEXTS = {
@@ -197,6 +197,8 @@ MISTAKES = [
     ("a.toml", "[agnet]\nwidth = 8", "Did you mean 'agent.width'"),
     ("a.yaml", "steps: '100.000'", "steps must be a whole number"),
     ("a.json", f'{{"loop.warmup": {10**400}}}', "loop.warmup is too large"),
+    ("a.toml", "loop.warmup = 1e18", "loop.warmup must be at most"),
+    ("a.toml", "loop.eval_episodes = 1e12", "loop.eval_episodes must be at most"),
     ("a.toml", "steps = 1".encode("utf-16"), "not UTF-8"),
     ("a.toml", "#" * 2**20 + "\n", "larger than the limit of 1 MiB"),
     ("scores.csv", 'task,score,notes\npong,1,"fast\nqbert,2,', "line 2: a quote is never closed"),
@@ -259,4 +261,11 @@ class Tripwire:
 def test_a_python_object_in_a_file_is_refused_and_never_made(name, content):
     with pytest.raises(UsageError, match=r"Object arrays|python/object"):
         read(name, content)
+    assert not Path("unpickled").exists()
+
+
+def test_a_python_object_in_a_runs_replay_is_never_made():
+    np.savez("steps.npz", masses=np.array([Tripwire()]))
+    with pytest.raises(ValueError):
+        replay_files.read_segment(Path(), replay_files.Segment("steps.npz", True, 0, 1), [])
     assert not Path("unpickled").exists()

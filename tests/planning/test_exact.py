@@ -106,6 +106,8 @@ def test_solve_takes_the_precision_that_the_tolerance_needs():
         assert not solve(mdp, 0.9, 1e-18).converged
     with pytest.warns(ConvergenceWarning, match="limit of 2 iterations"):
         assert solve(mdp, 0.99, max_iterations=2)[2::2] == (False, 2)
+    with pytest.warns(ConvergenceWarning, match="values overflow"):
+        assert not solve(mdp.with_rewards(mdp.rewards * 1e308), 0.99).converged
 
 
 def test_batches_of_mdps_rewards_and_discounts():
