@@ -1,6 +1,6 @@
 """Presets of Q-learning, Dyna-Q and linear Dyna. All keep the textbook order: one environment, one step, one update."""
 
-from .preset import Preset
+from .preset import Preset, everywhere
 
 _ONLINE = {"loop.envs": 1, "loop.chunk": 1, "loop.devices": 1}
 _GENERAL = Preset(
@@ -44,7 +44,7 @@ _CARTPOLE = _LINEAR.but(
     name="cartpole",
     summary="Coarse tiles. It balances for about 200 of the 500 steps.",
     steps=50_000,
-    default_for=("cartpole", "envpool/CartPole", "gym/CartPole", "gymnax/CartPole"),
+    default_for=everywhere("cartpole", "CartPole"),
 )
 _MOUNTAIN_CAR = _LINEAR.but(
     {
@@ -56,7 +56,7 @@ _MOUNTAIN_CAR = _LINEAR.but(
     },
     name="mountain_car",
     summary="After Sutton et al. 2008, with fewer tiles and planning from visited states.",
-    default_for=("mountain_car", "envpool/MountainCar-", "gym/MountainCar-", "gymnax/MountainCar-"),
+    default_for=everywhere("mountain_car", "MountainCar-"),
 )
 
 PRESETS = {

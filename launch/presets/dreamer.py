@@ -3,9 +3,8 @@
 The authors' replay ratios count replayed steps per agent step, as `loop.replay_ratio` does.
 """
 
-from .preset import Preset
+from .preset import UNFINISHED, UNTRIED, Preset
 
-_UNRUN = "Nobody has run it to its end."
 _V3_CODE = "DreamerV3 as in its authors' code at e3f0224, which is later than the 2024 paper's curves"
 
 # They learn once 1024 windows exist, that is 1024 steps and a window's length for each environment.
@@ -13,7 +12,7 @@ _V3 = {"replay.capacity": 5_000_000, "loop.envs": 16, "loop.chunk": 4, "loop.war
 _V3_PAPERS = (
     Preset(
         "atari100k",
-        f"{_V3_CODE}. {_UNRUN}",
+        f"{_V3_CODE}. {UNFINISHED}",
         steps=110_000,
         values=_V3
         | {
@@ -29,21 +28,21 @@ _V3_PAPERS = (
     ),
     Preset(
         "atari200m",
-        f"{_V3_CODE}. {_UNRUN}",
+        f"{_V3_CODE}. {UNFINISHED}",
         steps=51_000_000,
         values=_V3 | {"loop.replay_ratio": 32, "env.size": 96, "env.sticky": 0.25, "env.full_actions": True},
         only_for="atari/",
     ),
     Preset(
         "dmc_proprio",
-        f"{_V3_CODE}. {_UNRUN}",
+        f"{_V3_CODE}. {UNFINISHED}",
         steps=1_100_000,
         values=_V3 | {"agent.size": "1m", "loop.replay_ratio": 1024, "loop.chunk": 1},
         default_for=("dmc/",),
     ),
     Preset(
         "dmc_vision",
-        f"{_V3_CODE}. {_UNRUN}",
+        f"{_V3_CODE}. {UNFINISHED}",
         steps=1_100_000,
         values=_V3 | {"loop.replay_ratio": 256, "loop.chunk": 1},
         default_for=("dmc_pixels/",),
@@ -59,13 +58,13 @@ def _early_dmc(source: str, ratio: float, warmup: int, capacity: int) -> Preset:
         "loop.replay_ratio": ratio,
         "loop.warmup": warmup,
     }
-    summary = f"{source}, for a million control steps. {_UNRUN}"
+    summary = f"{source}, for a million control steps. {UNFINISHED}"
     return Preset("dmc_vision", summary, 500_000, values | {"replay.capacity": capacity}, ("dmc",), "dmc")
 
 
 _V2_ATARI = Preset(
     "atari200m",
-    f"DreamerV2 as in its authors' code at 07d906e, with the sign of the reward for its tanh. {_UNRUN}",
+    f"DreamerV2 as in its authors' code at 07d906e, with the sign of the reward for its tanh. {UNFINISHED}",
     steps=50_000_000,
     values={
         "agent.deter": 600,
@@ -93,7 +92,7 @@ _V2_ATARI = Preset(
 
 _SMALL = Preset(
     "general",
-    "A small model for any other environment. Nobody has run it as it stands.",
+    f"A small model for any other environment. {UNTRIED}",
     steps=50_000,
     values={
         "agent.batch_size": 8,
@@ -153,7 +152,7 @@ _SMALL_PLANET = _SMALL_EARLY.but(
 
 
 def _tuned(small: Preset, task: str, steps: int, values: dict[str, object]) -> Preset:
-    summary = "A small model that learns it on two cores."
+    summary = "A small model that learns it on two cores, with most seeds."
     return small.but(values, name=task, summary=summary, steps=steps, default_for=(task,))
 
 

@@ -2,9 +2,8 @@
 
 from . import muzero_papers as papers
 from .muzero import TWO_PLAYER_GAMES
-from .preset import Preset
+from .preset import UNTRIED, Preset
 
-_TWO_PLAYERS = tuple(f"pgx/{game}" for game in TWO_PLAYER_GAMES)
 _OUTCOME = {"agent.discount": 1.0, "agent.support": None, "agent.temperatures": (1.0,), "agent.temperature_updates": ()}
 
 TIC_TAC_TOE = Preset(
@@ -25,7 +24,7 @@ TIC_TAC_TOE = Preset(
 )
 BOARD = Preset(
     "board",
-    "Gumbel search and a small residual network, for one accelerator. Nobody has run it as it stands.",
+    f"Gumbel search and a small residual network, for one accelerator. {UNTRIED}",
     steps=20_000_000,
     values={
         **_OUTCOME,
@@ -40,18 +39,18 @@ BOARD = Preset(
         "loop.replay_ratio": 2.0,
         "replay.capacity": 500_000,
     },
-    default_for=_TWO_PLAYERS,
+    default_for=TWO_PLAYER_GAMES,
 )
 CONNECT_FOUR = BOARD.but({"agent.td_steps": 42}, name="connect_four", default_for=("pgx/connect_four",))
 STAKES = BOARD.but(
     {"agent.support": 4},
     name="stakes",
-    summary="For games that pay more than 1. In poker, search sees the hidden cards. Nobody has run it.",
+    summary=f"For games that pay more than 1. In poker, search sees the hidden cards. {UNTRIED}",
     default_for=("pgx/backgammon", "pgx/kuhn_poker", "pgx/leduc_holdem"),
 )
 GENERAL = Preset(
     "general",
-    "A small network for one player. Nobody has run it as it stands.",
+    f"A small network for one player. {UNTRIED}",
     steps=200_000,
     values={"agent.td_steps": 30, "agent.temperature_updates": (6000, 9000), "replay.capacity": 50_000},
     default_for=("",),
@@ -59,7 +58,7 @@ GENERAL = Preset(
 
 ALPHAGO = Preset(
     "board",
-    "Small networks for games of up to 200 moves. Nobody has run it as it stands.",
+    f"Small networks, for games that end within agent.longest_game moves. {UNTRIED}",
     steps=5_000_000,
     values={
         "agent.longest_game": 200,
@@ -79,6 +78,7 @@ PRESETS = {
     "alphago_zero": (
         TIC_TAC_TOE.but(
             {"agent.gate_updates": 500, "agent.gate_games": 200, "agent.decay_updates": 25_000, "agent.width": 128},
+            summary="A small network that mostly learns never to lose, on two cores.",
             steps=400_000,
         ),
         CONNECT_FOUR,

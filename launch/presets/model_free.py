@@ -1,10 +1,10 @@
 """Presets of R2D2 and DQN."""
 
-from .preset import Preset
+from .preset import UNFINISHED, UNTRIED, Preset, everywhere
 
 _SMALL = Preset(
     "general",
-    "A small network for any other environment. Nobody has run it as it stands.",
+    f"A small network for any other environment. {UNTRIED}",
     steps=300_000,
     values={
         "agent.width": 64,
@@ -33,7 +33,7 @@ _DQN = _SMALL.but(
 _CARTPOLE = {
     "name": "cartpole",
     "summary": "A small network that solves CartPole on two cores.",
-    "default_for": ("cartpole", "envpool/CartPole", "gym/CartPole", "gymnax/CartPole"),
+    "default_for": everywhere("cartpole", "CartPole"),
 }
 _ATARI = {"default_for": ("atari/",), "only_for": "atari/"}
 
@@ -42,7 +42,7 @@ PRESETS = {
         _R2D2.but({}, **_CARTPOLE),
         Preset(
             "atari",
-            "Kapturowski et al. 2019, from memory, for 200M frames and not 37.5B. Nobody has run it to its end.",
+            f"Kapturowski et al. 2019 (ICLR), from memory, for 200M frames and not 37.5B. {UNFINISHED}",
             steps=50_000_000,
             values={
                 "env.full_actions": True,
@@ -62,7 +62,7 @@ PRESETS = {
         _DQN.but({"agent.td_steps": 10, "replay.capacity": 300_000}, **_CARTPOLE),
         Preset(
             "atari",
-            "Mnih et al. 2015, from memory, with Adam and 16 environments. Nobody has run it to its end.",
+            f"Mnih et al. 2015 (Nature), from memory, with Adam and 16 environments. {UNFINISHED}",
             steps=50_000_000,
             values={
                 "env.life_loss": True,

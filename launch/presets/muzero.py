@@ -3,20 +3,10 @@
 from typing import Any
 
 from . import muzero_papers as papers
-from .preset import Preset
+from .preset import UNFINISHED, UNTRIED, Preset, everywhere
 
-TWO_PLAYER_GAMES = (
-    "animal_shogi",
-    "chess",
-    "connect_four",
-    "gardner_chess",
-    "go_",
-    "hex",
-    "kuhn_poker",
-    "othello",
-    "shogi",
-    "tic_tac_toe",
-)
+_GAMES = "animal_shogi chess connect_four gardner_chess go_ hex kuhn_poker othello shogi tic_tac_toe"
+TWO_PLAYER_GAMES = tuple(f"pgx/{game}" for game in _GAMES.split())
 
 CARTPOLE = Preset(
     "cartpole",
@@ -30,7 +20,7 @@ CARTPOLE = Preset(
         "agent.decay_floor": 0.03,
         "replay.capacity": 50_000,
     },
-    default_for=("cartpole", "envpool/CartPole", "gym/CartPole", "gymnax/CartPole"),
+    default_for=everywhere("cartpole", "CartPole"),
 )
 CATCH = Preset(
     "catch",
@@ -41,7 +31,7 @@ CATCH = Preset(
 )
 ATARI = Preset(
     "atari",
-    "A small residual network on four grey frames, for one accelerator. Nobody has run it to its end.",
+    f"A small residual network on four grey frames, for one accelerator. {UNFINISHED}",
     steps=5_000_000,
     values={
         "env.life_loss": True,
@@ -101,11 +91,11 @@ PENDULUM = Preset(
         "loop.replay_ratio": 16.0,
         "replay.capacity": 20_000,
     },
-    default_for=("pendulum", "envpool/Pendulum", "gym/Pendulum", "gymnax/Pendulum"),
+    default_for=everywhere("pendulum", "Pendulum"),
 )
 BOARD = Preset(
     "board",
-    "Self-play for small two-player games. Run only on tic-tac-toe, and not with Reanalyze.",
+    f"Self-play for small two-player games. {UNTRIED}",
     steps=300_000,
     values={
         "agent.discount": 1.0,
@@ -115,11 +105,11 @@ BOARD = Preset(
         "agent.priority_exponent": 0.0,
         "loop.envs": 64,
     },
-    default_for=tuple(f"pgx/{game}" for game in TWO_PLAYER_GAMES),
+    default_for=TWO_PLAYER_GAMES,
 )
 GENERAL = Preset(
     "general",
-    "A small network for any other environment. Nobody has run it as it stands.",
+    f"A small network for any other environment. {UNTRIED}",
     steps=200_000,
     values={
         "agent.td_steps": 30,
@@ -137,18 +127,11 @@ def _cooling(updates: int) -> dict[str, Any]:
     return {"agent.temperature_updates": (updates // 2, updates * 3 // 4)}
 
 
-_MUZERO = (
-    CARTPOLE.but(_cooling(6000)),
-    CATCH.but(_cooling(1200)),
-    GAMBLE.but(_cooling(1800)),
-    TILES,
-    ATARI.but({"agent.simulations": 50, **_cooling(80_000)}),
-    BOARD.but(_cooling(18_000)),
-    GENERAL.but(_cooling(12_000)),
-)
+_CARTPOLE, _CATCH, _GAMBLE = CARTPOLE.but(_cooling(6000)), CATCH.but(_cooling(1200)), GAMBLE.but(_cooling(1800))
+_ATARI = ATARI.but({"agent.simulations": 50, **_cooling(80_000)})
+_BOARD, _GENERAL = BOARD.but(_cooling(18_000)), GENERAL.but(_cooling(12_000))
 # Every position of a batch costs five searches, so batches are smaller.
 _REANALYZING = {"agent.batch_size": 64, "loop.replay_ratio": 4.0, "agent.priority_exponent": 0.0}
-_REANALYZING_ATARI = {"loop.replay_ratio": 2.0, **_cooling(40_000)}
 
 _EFFICIENT = {"agent.batch_size": 32, "agent.unroll": 3, "loop.replay_ratio": 8.0, "agent.priority_exponent": 0.0}
 _SEARCH_VALUES = {"agent.search_values_after": 3000, "agent.search_values_age": 1000}
@@ -161,9 +144,21 @@ _GUMBEL_BOARD = BOARD.but(
 )
 
 PRESETS = {
-    "muzero": (*_MUZERO, papers.MUZERO_ATARI, *papers.MUZERO_BOARDS),
+    "muzero": (
+        *(_CARTPOLE, _CATCH, _GAMBLE, TILES, _ATARI),
+        _BOARD.but({}, summary="Self-play for small two-player games. Run only on tic-tac-toe."),
+        _GENERAL,
+        papers.MUZERO_ATARI,
+        *papers.MUZERO_BOARDS,
+    ),
     "muzero_reanalyze": (
-        *(preset.but(_REANALYZING_ATARI if preset.name == "atari" else _REANALYZING) for preset in _MUZERO),
+        _CARTPOLE.but(_REANALYZING),
+        _CATCH.but(_REANALYZING),
+        _GAMBLE.but(_REANALYZING, summary=f"{GAMBLE.summary} {UNTRIED}"),
+        TILES.but(_REANALYZING, summary=f"A small network for 2048. {UNTRIED}"),
+        _ATARI.but({"loop.replay_ratio": 2.0, **_cooling(40_000)}),
+        _BOARD.but(_REANALYZING),
+        _GENERAL.but(_REANALYZING),
         papers.REANALYZE_ATARI,
     ),
     "gumbel_muzero": (
@@ -173,24 +168,24 @@ PRESETS = {
         _GUMBEL_BOARD.but(
             {"agent.opening_moves": 4, "agent.simulations": 32},
             name="tic_tac_toe",
-            summary="A small network that learns never to lose, on two cores.",
+            summary="A small network that mostly learns never to lose, on two cores.",
             default_for=("pgx/tic_tac_toe",),
         ),
         _GUMBEL_BOARD,
         GENERAL.but({"agent.priority_exponent": 0.0}),
     ),
-    "sampled_muzero": (PENDULUM.but(_cooling(7000), steps=80_000), papers.SAMPLED_DMC, *_MUZERO[-3:]),
-    "stochastic_muzero": (*_MUZERO[2:], papers.STOCHASTIC_2048),
+    "sampled_muzero": (PENDULUM.but(_cooling(7000), steps=80_000), papers.SAMPLED_DMC, _ATARI, _BOARD, _GENERAL),
+    "stochastic_muzero": (_GAMBLE, TILES, _ATARI, _BOARD, _GENERAL, papers.STOCHASTIC_2048),
     "efficientzero": (
-        CARTPOLE.but(_EFFICIENT | _cooling(6000) | {"agent.td_steps": 20}, steps=30_000),
+        _CARTPOLE.but(_EFFICIENT | {"agent.td_steps": 20}, steps=30_000),
         papers.EFFICIENTZERO_ATARI,
-        BOARD.but(_EFFICIENT | _NO_PREFIX | _cooling(18_000), summary=papers.UNRUN, steps=100_000),
-        GENERAL.but(_EFFICIENT | _cooling(12_000), steps=50_000),
+        _BOARD.but(_EFFICIENT | _NO_PREFIX, steps=100_000),
+        _GENERAL.but(_EFFICIENT, steps=50_000),
     ),
     "efficientzero_v2": (
         PENDULUM.but(_EFFICIENT | _SEARCH_VALUES | _NO_PREFIX | {"agent.samples": 8}, steps=40_000),
         *papers.EFFICIENTZERO_V2,
-        _GUMBEL_BOARD.but(_EFFICIENT | _SEARCH_VALUES | _NO_PREFIX, summary=papers.UNRUN, steps=100_000),
+        _GUMBEL_BOARD.but(_EFFICIENT | _SEARCH_VALUES | _NO_PREFIX, steps=100_000),
         GENERAL.but(_EFFICIENT | _SEARCH_VALUES, steps=50_000),
     ),
 }

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from .preset import Preset
+from .preset import UNFINISHED, Preset
 
-UNRUN = "Nobody has run it to its end."
+_MUZERO = "Schrittwieser et al. 2020 (arXiv 1911.08265v2)"
 _SGD = {"agent.optimizer": "sgd", "agent.max_grad_norm": None}
 _TOWERS = {"agent.width": 256, "agent.blocks": 16, "agent.head_width": 256}
 _RGB = {"env.size": 96, "env.grey": False}
 
 MUZERO_ATARI = Preset(
     "paper_atari",
-    f"Schrittwieser et al. 2020, for 20B frames. {UNRUN}",
+    f"{_MUZERO}, for 20B frames. {UNFINISHED}",
     steps=5_000_000_000,
     values={
         **_SGD,
@@ -37,7 +37,7 @@ MUZERO_ATARI = Preset(
 REANALYZE_ATARI = MUZERO_ATARI.but(
     {"loop.replay_ratio": 20.48, "loop.envs": 256},  # likewise
     steps=50_000_000,
-    summary=f"Schrittwieser et al. 2020, for 200M frames. {UNRUN}",
+    summary=f"{_MUZERO}, for 200M frames. {UNFINISHED}",
 )
 
 # The prefix of the game's name, the concentration of the root's noise, and the cap on its moves.
@@ -64,13 +64,13 @@ def _board(game: str, paper: str, updates: int, values: dict[str, Any]) -> Prese
         "replay.capacity": 1_000_000,
     }
     steps = updates * values["agent.batch_size"]
-    return Preset(f"paper_{game}", f"{paper}, on {game}. {UNRUN}", steps, shared | values, only_for=prefix)
+    return Preset(f"paper_{game}", f"{paper}, on {game}. {UNFINISHED}", steps, shared | values, only_for=prefix)
 
 
 MUZERO_BOARDS = tuple(
     _board(
         game,
-        "Schrittwieser et al. 2020",
+        _MUZERO,
         1_000_000,
         {
             "agent.batch_size": 2048,
@@ -83,7 +83,7 @@ MUZERO_BOARDS = tuple(
 ALPHAZERO = tuple(
     _board(
         game,
-        "Silver et al. 2018",
+        "Silver et al. 2018 (Science)",
         700_000,
         {
             "agent.blocks": 19,
@@ -96,7 +96,7 @@ ALPHAZERO = tuple(
 )
 ALPHAGO_ZERO = _board(
     "go",
-    "Silver et al. 2017, with 20 blocks",
+    "Silver et al. 2017 (Nature), with 20 blocks",
     700_000,
     {
         "agent.blocks": 19,
@@ -154,9 +154,9 @@ EFFICIENTZERO_ATARI = _ATARI100K.but(
         "agent.importance_exponent": 0.4,
         "agent.importance_updates": 100_000,
     },
-    summary=f"Ye et al. 2021, as its released code has it. {UNRUN}",
+    summary=f"Ye et al. 2021, as in its authors' code at 468bb03. {UNFINISHED}",
 )
-_V2 = f"Wang et al. 2024, as its released code has it. {UNRUN}"
+_V2 = f"Wang et al. 2024, as in its authors' code at 12b9e77. {UNFINISHED}"
 _V2_DMC = {
     "env.action_repeat": 2,
     "agent.simulations": 32,
@@ -200,7 +200,7 @@ EFFICIENTZERO_V2 = (
 
 SAMPLED_DMC = Preset(
     "dmc_proprio",
-    f"Hubert et al. 2021, from state, with the rate's cosine decay as an exponential one. {UNRUN}",
+    f"Hubert et al. 2021 (arXiv 2104.06303v1), from state. {UNFINISHED}",
     steps=20_000_000,
     values={
         "agent.simulations": 50,
@@ -223,7 +223,7 @@ SAMPLED_DMC = Preset(
 )
 STOCHASTIC_2048 = Preset(
     "paper_2048",
-    f"Antonoglou et al. 2022, for its 20M updates. {UNRUN}",
+    f"Antonoglou et al. 2022 (ICLR), for its 20M updates. {UNFINISHED}",
     steps=20_480_000_000,
     values={
         "agent.simulations": 100,

@@ -4,6 +4,14 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+UNFINISHED = "Nobody has run it to its end."
+UNTRIED = "Nobody has run it as it stands."
+
+
+def everywhere(task: str, name: str) -> tuple[str, ...]:
+    """A built-in task, and the prefixes of what other libraries call `name`."""
+    return task, *(f"{library}/{name}" for library in ("envpool", "gym", "gymnax"))
+
 
 @dataclasses.dataclass(frozen=True)
 class Preset:

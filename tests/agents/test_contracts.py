@@ -73,11 +73,16 @@ def test_no_model_sees_an_action_out_of_range_and_an_empty_mask_leaves_all_finit
 
 def test_an_episode_after_a_reset_is_played_as_from_a_fresh_state(case):
     state = case.lessons[-1][0]
-    (fresh, used_memory) = case.play(state, case.memory, "train")
+    fresh, used_memory = case.play(state, case.memory, "train")
     again, _ = case.play(state, used_memory, "train")
     if case.name == "r2d2":  # it stores the state that a step was met with, and its network clears that
         again = again._replace(extras=again.extras._replace(core=again.extras.core.at[:, 0].set(0)))
     assert equal(again, fresh)
+
+
+def mirrored(case, action):
+    spec = case.env.action
+    return (spec.minimum + spec.maximum - action).astype(spec.dtype)
 
 
 def tampered(case, batch, actions_at, extras_at):
@@ -86,8 +91,8 @@ def tampered(case, batch, actions_at, extras_at):
     def where(mask, new, old):
         return np.where(np.expand_dims(mask[:, : old.shape[1]], tuple(range(2, old.ndim))), new, old)
 
-    steps, spec = batch.steps, case.env.action
-    action = where(actions_at, (spec.minimum + spec.maximum - steps.action).astype(spec.dtype), steps.action)
+    steps = batch.steps
+    action = where(actions_at, mirrored(case, steps.action), steps.action)
     extras = jax.tree.map(lambda x: where(extras_at, x + 0.5, x) if x.dtype.kind == "f" else x, steps.extras)
     return batch._replace(steps=steps._replace(action=action, extras=extras))
 
@@ -109,17 +114,14 @@ def test_the_action_after_last_is_never_trained_on(case):
 
 def test_memory_that_holds_an_action_can_be_told_the_one_really_played(case):
     """A data set's steps are shown to the agent, and the states that it stores must follow the data's actions."""
-    state, memory = case.lessons[-1][0], case.memory
-    held = [leaf for path, leaf in jax.tree.leaves_with_path(memory) if path and "action" in str(path[-1])]
-    if case.name in (*tiny.DREAMERS, *tiny.MODEL_FREE) or (held and case.agent.history.actions):
-        steps, memory = case.play(state, memory, "train")
-        spec, own = case.env.action, steps.action[:, -1]
-        assert isinstance(case.agent, RemembersMoves)
-        told = case.agent.remember(memory, (spec.minimum + spec.maximum - own).astype(spec.dtype))
-        assert not equal(told, memory)
-        jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), case.agent.remember(told, own), memory)
-    else:
+    if case.name in (*tiny.SIMULATING, *tiny.CLASSICAL) or (case.name in tiny.SEARCHING and not case.env.masked):
         pytest.skip("its memory holds no action")
+    assert isinstance(case.agent, RemembersMoves)
+    steps, memory = case.play(case.lessons[-1][0], case.memory, "train")
+    own = steps.action[:, -1]
+    told = case.agent.remember(memory, mirrored(case, own))
+    assert not equal(told, memory)
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), case.agent.remember(told, own), memory)
 
 
 CALIBRATION, GAIN = {"value/predicted", "value/target"}, {"search/kl_from_prior"}

@@ -115,16 +115,6 @@ def test_nothing_crosses_a_reset_and_each_loss_trains_its_own_module(name):
     assert (trained_by("actor"), trained_by("critic")) == ({"actor"}, {"critic"})
 
 
-@pytest.mark.parametrize(("name", "updates"), [("dreamer_v3", 0), ("dreamer_v1", 0), ("dreamer_v1", 1)])
-def test_an_illegal_action_is_never_played(name, updates):
-    agent = build(name, {"x": VECTOR, "legal_actions": specs.Array((3,), bool)})
-    params = agent.acting_params(jax.jit(agent.init)(KEY))._replace(updates=updates)
-    only = np.arange(300) % 3
-    timestep = TimeStep(np.full(300, FIRST), None, None, {"x": np.ones((300, 3)), "legal_actions": np.eye(3)[only] > 0})
-    action, _, _ = jax.jit(agent.act, static_argnums=4)(params, KEY, agent.init_memory(only), timestep, "train")
-    np.testing.assert_array_equal(action, only)
-
-
 @pytest.mark.parametrize(
     ("name", "observation", "action", "message"),
     [

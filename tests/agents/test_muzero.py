@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from dm_env import TimeStep, specs
+from dm_env import specs
 
 from helpers.muzero import KEY, SMALL, VECTOR, random_batch, shaken
 from planax.agents.muzero import recipes
@@ -15,7 +15,7 @@ from planax.agents.muzero.network import Network
 from planax.agents.muzero.settings import GumbelSettings, MuZeroSettings, ReanalyzeSettings
 from planax.agents.muzero.support import Outcome
 from planax.agents.muzero.targets import Targets
-from planax.envs import FIRST, LAST, MID, Specs, UsageError
+from planax.envs import Specs, UsageError
 
 
 class Scale(nn.Module):
@@ -51,20 +51,6 @@ def test_the_loss_weighs_the_root_one_and_later_steps_one_over_k():
     policy, value, reward = (np.log(3) * (2 + 3) / 2, np.log(11) * (2 + 3 * 1.5) / 2, np.log(11) * (1 + 3 * 0.5) / 2)
     got = [metrics[f"loss/{name}"] for name in ("policy", "value", "reward")]
     np.testing.assert_allclose([*got, loss], [policy, value, reward, policy + 0.25 * value + reward], rtol=1e-5)
-
-
-def test_the_first_search_after_a_reset_equals_one_from_a_fresh_state():
-    agent = recipes.gumbel_muzero(VECTOR, GumbelSettings(**SMALL, history=3, action_history=2))
-    params, act = agent.acting_params(shaken(agent)), jax.jit(agent.act, static_argnums=4)
-
-    def after(step_types):
-        memory = agent.init_memory(jnp.arange(2))
-        for step_type in step_types:
-            timestep = TimeStep(jnp.full(2, step_type), None, None, jnp.arange(6.0).reshape(2, 3))
-            _, memory, extras = act(params, KEY, memory, timestep, "train")
-        return extras.value.tolist(), extras.policy.tolist()
-
-    assert after([FIRST, MID, LAST, FIRST]) == after([FIRST]) != after([FIRST, MID])
 
 
 def test_temperature_follows_the_update_count():
