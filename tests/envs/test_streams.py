@@ -1,17 +1,24 @@
 """What decides an environment's time steps, with every adapter."""
 
 import contextlib
+import itertools
 
 import jax
 import numpy as np
 import pytest
 
 from helpers import foreign
-from planax.envs import LAST, from_dm_env, from_gymnasium, make
+from helpers.counting import CountingPool, tiny
+from planax.envs import LAST, Specs, from_dm_env, from_gymnasium, make
 from planax.envs.adapters import workers
 from planax.envs.adapters.settings import AtariSettings, DmcPixelSettings, DmcSettings
 from planax.envs.conformance import _EnvAsPool
 from planax.envs.protocols import is_env
+from planax.launch.loop import hosts
+from planax.launch.loop.clock import Clock
+from planax.launch.loop.machine import make_collector
+from planax.launch.loop.mesh import device_mesh
+from planax.launch.loop.programs import Seeds
 
 
 def streams(env, seeds, ticks, after_last):
@@ -62,3 +69,18 @@ def test_workers_seed_the_global_generators_and_leave_the_accelerator_alone(monk
             seen += pool.reset().observation.tolist()
     five, six, again = np.array(seen)
     assert (six == again).all() and (five[:2] != six[:2]).all() and five[2] == 1
+
+
+def test_no_two_hosts_runs_or_resumptions_give_their_pools_the_same_seed(monkeypatch):
+    given = []
+
+    def open_pool(seeds):
+        given.extend(seeds)
+        return CountingPool(seeds)
+
+    agent = tiny(Specs.of(CountingPool([])))
+    collector = make_collector(agent, open_pool, "train", 8, 1, device_mesh(1), Seeds(1, Clock()))
+    for host, seed, ticks in itertools.product((0, 1), (3, 4), (0, 100)):
+        monkeypatch.setattr(hosts, "own_part", lambda count, host=host: slice(4 * host, 4 * host + 4))
+        collector.start(jax.random.key(seed), ticks)
+    assert len(set(given)) == len(given) == 8 * 4
