@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .storage.folder import RunFolder
-from .trained_run import OPPONENTS, PICTURES, VIDEOS, Location, TrainedRun, new_file
+from .trained_run import OPPONENTS, PICTURES, VIDEOS, Location, TrainedRun
+from .user_files import new_file
 
 if TYPE_CHECKING:
     from ..agents.dreamer.open_loop import Rollouts

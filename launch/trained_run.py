@@ -113,15 +113,3 @@ def check_counts(episodes: int | None = None, games: int | None = None, opening:
     for name, count, least in ("episodes", episodes, 1), ("games", games, 2), ("opening", opening, 0):
         if count is not None and count < least:
             raise UsageError(f"{name} must be at least {least}, not {count}.")
-
-
-def new_file(file: Location, suffixes: Sequence[str] = ()) -> Path:
-    """Refuses a file that exists, has no folder, or has none of the `suffixes`, if any are given."""
-    path = Path(file).expanduser()
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise UsageError(f"{path.name} must end in {' or '.join(suffixes)}.")
-    if path.exists():
-        raise UsageError(f"{path} already exists. Choose another name, or remove it.")
-    if not path.parent.is_dir():
-        raise UsageError(f"there is no folder {path.parent} to write {path.name} in.")
-    return path

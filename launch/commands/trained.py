@@ -7,7 +7,8 @@ from typing import Any
 
 from .. import trained
 from ..config.overrides import convert
-from ..trained_run import OPPONENTS, PICTURES, VIDEOS, TrainedRun, check_counts, new_file
+from ..trained_run import OPPONENTS, PICTURES, VIDEOS, TrainedRun, check_counts
+from ..user_files import new_file
 
 
 def evaluate(
