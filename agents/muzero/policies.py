@@ -156,8 +156,8 @@ class SquashedNormal(SampledPolicy):
         """The mean and the standard deviation, `[..., 1, D]`."""
         mean, spread = jnp.split(outputs[..., None, :], 2, axis=-1)
         limit = self.reach / 2
-        std = self.least_std + (self.most_std - self.least_std) * jax.nn.sigmoid(spread)
-        return limit * jnp.tanh(mean / limit), std
+        mean = limit * jnp.tanh(mean / limit)
+        return mean, self.least_std + (self.most_std - self.least_std) * jax.nn.sigmoid(spread)
 
 
 def _entropy(logits: jax.Array) -> jax.Array:

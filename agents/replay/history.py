@@ -56,7 +56,9 @@ class History:
     def init_memory(self, observation_spec: Any, batch: int) -> Recent:
         """A memory whose steps all belong to no episode. Its last step is room for the next."""
         shape = (batch, self.context + 1)
-        observation = jax.tree.map(lambda spec: jnp.zeros(shape + spec.shape, spec.dtype), observation_spec)
+        observation = jax.tree.map(
+            lambda spec: jnp.zeros(shape + spec.shape, jax.dtypes.canonicalize_dtype(spec.dtype)), observation_spec
+        )
         moves = jnp.zeros(batch, jnp.int32) if self.counts_moves else None
         return Recent(observation, jnp.full(shape, LAST), jnp.zeros(shape, jnp.int32), moves)
 
