@@ -180,7 +180,7 @@ def test_any_header_is_read_or_refused(key, value):
     key=st.integers(0, 8),
     value=JUNK,
 )
-@example(name="config.json", key=4, value="x")
+@example(name="config.json", key=2, value=None)
 def test_an_edited_run_folder_is_reported_or_refused(name, key, value):
     path = write_run("run", "catch", 1, steps=32_000, train=[(10, 1)]).path / name
     rows = list(map(json.loads, path.read_text().splitlines() if name.endswith("l") else [path.read_text()]))
