@@ -28,7 +28,7 @@ def check(plan: Plan) -> None:
     """Refuses an agent or an environment that does not go with the data."""
     if plan.config.replay.data is None:
         return
-    agent, name, sampling = plan.stages.agent, plan.config.agent.name, plan.stages.replay.sampling
+    agent, name, sampling = plan.agent, plan.config.agent.name, plan.stages.replay.sampling
     obstacle = agent.offline_obstacle if isinstance(agent, NeedsOwnActions) else None
     if obstacle or sampling.is_online:
         raise UsageError(f"{name} cannot learn from a data set: {obstacle or 'it has no replay. Try dqn.'}")
@@ -44,7 +44,7 @@ def check(plan: Plan) -> None:
 
 def fill(session: Session) -> None:
     """Shows a new agent each step as if it were acting, which gives the extras that it expects replay to hold."""
-    plan, stages, agent = session.plan, session.plan.stages, session.plan.stages.agent
+    plan, stages, agent = session.plan, session.plan.stages, session.plan.agent
     if plan.config.replay.data is None or session.ticks:
         return
 

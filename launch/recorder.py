@@ -65,7 +65,7 @@ class Recorder:
 
     def __init__(self, session: Session, run: Run, logs: Logs, tools: Tools) -> None:
         self._session, self.run, self._logs, self._tools = session, run, logs, tools
-        self._agent, settings, budget = session.plan.stages.agent, run.config.loop, run.config.steps
+        self._agent, settings, budget = session.plan.agent, run.config.loop, run.config.steps
         steps, fifth, never = run.board.agent_steps, max(1, -(-budget // 5)), 2**62
         two_players = session.plan.specs.allows_matches
         self._jobs = [

@@ -29,8 +29,8 @@ class Trainer:
         plan, clock = session.plan, session.clock
         self._settings, self._active = plan.config.loop, []
         episodes, stages = self._settings.eval_episodes, plan.stages
-        evaluator = Evaluator(plan.config, stages.agent, episodes, stages.mesh, clock) if episodes else None
-        tools = Tools(evaluator, Filmer(stages, clock), display, lambda: self._save_or_stop(on_time=False))
+        evaluator = Evaluator(plan.config, plan.agent, episodes, stages.mesh, clock) if episodes else None
+        tools = Tools(evaluator, Filmer(plan.agent, stages, clock), display, lambda: self._save_or_stop(on_time=False))
         for run in session.runs:
             logs = Logs(run.folder if hosts.is_first() else None, run.config, plan.specs.action_repeat)
             cleanup.enter_context(logs.opened_at(run.board.agent_steps, session.updates))

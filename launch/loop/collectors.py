@@ -28,6 +28,7 @@ class Actor(NamedTuple):
 
 
 ACTOR_LAYOUT = Actor(SHARED, SHARED, SPLIT, SPLIT, SPLIT)
+ACT_LAYOUTS = (SHARED, ACTOR_LAYOUT, SPLIT), (ACTOR_LAYOUT, SPLIT)  # of the arguments of `act`, and of its results
 
 Meanwhile = Callable[[int, int], Any]
 """Called with how many of a chunk's searches have been queued, and of how many. Returns the next parameters."""
@@ -47,6 +48,10 @@ def act(agent: Agent, mode: Mode, params: Any, actor: Actor, timestep: TimeStep)
     return actor._replace(ticks=actor.ticks + 1, memory=memory), Steps(timestep, action, extras)
 
 
+def act_on_shards(agent: Agent, mode: Mode, mesh: Mesh) -> Callable[[Any, Actor, TimeStep], tuple[Actor, Steps]]:
+    return per_shard(functools.partial(act, agent, mode), mesh, *ACT_LAYOUTS)
+
+
 class DeviceCollector:
     """Acts and steps in one compiled scan, each device with its own environments."""
 
@@ -61,11 +66,11 @@ class DeviceCollector:
         self._start = seeds.program(start_all, mesh, (SHARED, SHARED), ACTOR_LAYOUT)
 
     def state_shapes(self, key: Any) -> Actor:
-        return self._start.shapes(key, self._seeds.each(0))
+        return self._start.prepare(key, self._seeds.each(0))
 
     def rehearse(self, params: Any, key: Any, specs: Specs) -> tuple[Actor, Steps]:
-        """Compiles, and gives the shapes of the collector's state and of a chunk."""
-        return self._collect.shapes(params, self.state_shapes(key))[:2]
+        """Starts compiling, and gives the shapes of the collector's state and of a chunk."""
+        return self._collect.prepare(params, self.state_shapes(key))[:2]
 
     def start(self, key: jax.Array, ticks: int = 0) -> Actor:
         return self._start(key, self._seeds.each(ticks))

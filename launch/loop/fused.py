@@ -34,9 +34,9 @@ class FusedLoop:
         self.program = seeds.program(self._iterate, stages.mesh, inputs, outputs, donate=(0,))
 
     def rehearse(self, learner: Learner, replay: Any, specs: Specs) -> TrainState:
-        """Compiles, from shapes alone, and gives those of the whole state."""
+        """Starts compiling, from shapes alone, and gives those of the whole state."""
         state = TrainState(learner, self._collector.state_shapes(learner.key), replay)
-        return self.program.shapes(state, *[self._seeds.each(0)] * 4)[0]
+        return self.program.prepare(state, *[self._seeds.each(0)] * 4)[0]
 
     def begin(self, state: TrainState) -> None:
         self.state = state

@@ -67,8 +67,8 @@ class Machine:
         self._new_replay = seeds.program(
             lambda _: stages.replay.init(plan.chunk), stages.replay_mesh, (SHARED,), REPLAY_LAYOUT
         )
-        learner = self._new_learner.shapes(seeds.keys([jax.random.key(0)] * seeds.count, stages.mesh))
-        self._shapes = self.loop.rehearse(learner, self._new_replay.shapes(seeds.each(0)), plan.specs)
+        learner = self._new_learner.prepare(seeds.keys([jax.random.key(0)] * seeds.count, stages.mesh))
+        self._shapes = self.loop.rehearse(learner, self._new_replay.prepare(seeds.each(0)), plan.specs)
 
     def new_state(self, run_seeds: list[int], ticks: int) -> TrainState:
         """Opens the environments as if after `ticks`, with a new learner and an empty replay."""

@@ -70,6 +70,11 @@ def shardings(mesh: Mesh, layout: Any) -> Any:
     return jax.tree.map(lambda spec: NamedSharding(mesh, spec), layout)
 
 
+def on_mesh(shapes: Any, mesh: Mesh) -> Any:
+    """The shapes of arrays that every device of `mesh` holds."""
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=shardings(mesh, SHARED)), shapes)
+
+
 def per_shard(function: Callable[..., Any], mesh: Mesh, inputs: Any, outputs: Any) -> Callable[..., Any]:
     """Runs `function` on each device's shard. Under plain jit, a sharded search would use collectives."""
     return jax.shard_map(function, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)

@@ -15,10 +15,12 @@ from ...agents.replay import Replay, ReplayState
 from ...envs.errors import UsageError
 from ...envs.protocols import Specs, is_env
 from ..config.run_config import RunConfig
-from .collectors import blank_timestep
-from .mesh import device_memory, device_mesh, host_memory, host_mesh
+from ..config.settings import LoopSettings
+from .collectors import Actor, act_on_shards, blank_timestep
+from .mesh import device_memory, device_mesh, host_memory, host_mesh, on_mesh
 from .schedule import Schedule
 from .stages import Stages
+from .traced import traced_once
 
 # The rest is left for the networks, their activations and the search.
 REPLAY_SHARE_OF_DEVICE = 0.6
@@ -30,6 +32,7 @@ class Plan:
     config: RunConfig
     env: Any
     specs: Specs
+    agent: Agent
     seeds: int  # how many train at once
     stages: Stages
     acting_mesh: Mesh
@@ -90,9 +93,8 @@ def make_plan(config: RunConfig, seeds: int = 1) -> Plan:
     _require_even("loop.envs", loop.envs, math.lcm(mesh.size, acting_mesh.size * loop.groups), loop.groups)
     _require_even("agent.batch_size", sampling.batch_size, mesh.size)
 
-    key = jax.random.key(0)
-    agent_state = jax.eval_shape(agent.init, key)
-    chunk = _chunk_shapes(agent, agent_state, specs, loop.envs, loop.chunk)
+    traced, agent_state = traced_once(agent), jax.eval_shape(agent.init, jax.random.key(0))
+    chunk = _chunk_shapes(traced, agent_state, specs, loop, acting_mesh)
     least = sampling.span + loop.chunk
     if config.replay.capacity < least * loop.envs:
         raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
@@ -103,14 +105,10 @@ def make_plan(config: RunConfig, seeds: int = 1) -> Plan:
     replay = Replay(sampling, slots)
     on_host = _needs_host(config, mesh, seeds * size_in_bytes(chunk) // loop.chunk * slots)
 
-    def update(state: Any, chunk: Steps) -> LearnInfo:
-        batch, _ = replay.sample(replay.init(chunk), key, sampling.batch_size)
-        return agent.learn(state, key, agent.relabel(state, key, batch))[1]
-
-    stages = Stages(agent, replay, mesh, host_mesh() if on_host else mesh)
-    info = jax.eval_shape(update, agent_state, chunk)
+    stages = Stages(traced, replay, mesh, host_mesh() if on_host else mesh)
+    info = _info_shapes(stages, agent_state, chunk)
     schedule = Schedule.of(loop, sampling)
-    return Plan(config, env, specs, seeds, stages, acting_mesh, schedule, on_host, chunk, agent_state, info)
+    return Plan(config, env, specs, agent, seeds, stages, acting_mesh, schedule, on_host, chunk, agent_state, info)
 
 
 def _require_even(name: str, count: int, parts: int, groups: int = 1) -> None:
@@ -120,14 +118,23 @@ def _require_even(name: str, count: int, parts: int, groups: int = 1) -> None:
         raise UsageError(f"{name} is {count}, which {sharers} cannot share.\nTry {nearest}, or fewer loop.devices.")
 
 
-def _chunk_shapes(agent: Agent, state: Any, specs: Specs, envs: int, ticks: int) -> Steps:
+def _chunk_shapes(agent: Agent, state: Any, specs: Specs, loop: LoopSettings, mesh: Mesh) -> Steps:
     def tick(state: Any) -> Steps:
-        timestep, memory = blank_timestep(specs, (envs,)), agent.init_memory(jnp.arange(envs))
-        action, _, extras = agent.act(agent.acting_params(state), jax.random.key(0), memory, timestep, "train")
-        return Steps(timestep, action, extras)
+        envs = loop.envs // loop.groups
+        actor = Actor(jax.random.key(0), jnp.int32(0), agent.init_memory(jnp.arange(envs)))
+        return act_on_shards(agent, "train", mesh)(agent.acting_params(state), actor, blank_timestep(specs, (envs,)))[1]
 
     one = jax.eval_shape(tick, state)
-    return jax.tree.map(lambda x: jax.ShapeDtypeStruct((envs, ticks, *x.shape[1:]), x.dtype), one)
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct((loop.envs, loop.chunk, *x.shape[1:]), x.dtype), one)
+
+
+def _info_shapes(stages: Stages, state: Any, chunk: Steps) -> LearnInfo:
+    def update(state: Any, key: jax.Array, chunk: Steps) -> LearnInfo:
+        batch, _ = stages.replay.sample(stages.replay.init(chunk), key, stages.replay.sampling.batch_size)
+        return stages.update(state, key, jnp.int32(0), batch)[1]
+
+    state, key = on_mesh((state, jax.random.key(0)), stages.mesh)
+    return jax.eval_shape(update, state, key, chunk)
 
 
 def _needs_host(config: RunConfig, mesh: Mesh, size: int) -> bool:

@@ -1,7 +1,6 @@
 """Collecting chunks of experience from a pool on the host."""
 
 import concurrent.futures
-import functools
 from typing import Any
 
 import jax
@@ -14,8 +13,8 @@ from ...agents.protocols import Agent, Mode, Steps
 from ...envs.errors import UsageError
 from ...envs.protocols import FIRST, PoolFactory, ScoredPool, Specs
 from . import hosts
-from .collectors import ACTOR_LAYOUT, Actor, Meanwhile, act, blank_timestep
-from .mesh import SHARED, SPLIT, per_shard
+from .collectors import ACT_LAYOUTS, ACTOR_LAYOUT, Actor, Meanwhile, act_on_shards, blank_timestep
+from .mesh import SHARED, SPLIT
 from .programs import Seeds
 from .scoreboard import Tally, tally
 
@@ -65,9 +64,7 @@ class PoolCollector:
         self.mesh, self._seeds, self._clock = mesh, seeds, seeds.clock
         self._groups: list[Group] = []
         self._stepper: concurrent.futures.Executor | None = None
-        inputs, outputs = (SHARED, ACTOR_LAYOUT, SPLIT), (ACTOR_LAYOUT, SPLIT)
-        act_on_shards = per_shard(functools.partial(act, agent, mode), mesh, inputs, outputs)
-        self._act = seeds.program(act_on_shards, mesh, inputs, outputs, donate=(1,))
+        self._act = seeds.program(act_on_shards(agent, mode, mesh), mesh, *ACT_LAYOUTS, donate=(1,))
 
         def start_actor(key: jax.Array, ticks: jax.Array, group: jax.Array) -> Actor:
             key = key if groups == 1 else jax.random.fold_in(key, group)
@@ -83,11 +80,11 @@ class PoolCollector:
         self._stack = seeds.program(stack, mesh, (SPLIT,), SPLIT)
 
     def rehearse(self, params: Any, key: Any, specs: Specs) -> tuple[Any, Steps]:
-        """Compiles, and gives the shapes of the collector's state and of a chunk."""
-        actor = self._start.shapes(key, self._seeds.each(0), self._seeds.each(0))
+        """Starts compiling, and gives the shapes of the collector's state and of a chunk."""
+        actor = self._start.prepare(key, self._seeds.each(0), self._seeds.each(0))
         timestep = jax.eval_shape(lambda: blank_timestep(specs, (*self._seeds.shape, self._envs // self._count)))
-        step = self._act.shapes(params, actor, timestep)[1]
-        return [actor] * self._count, self._stack.shapes([[step] * self._chunk] * self._count)
+        step = self._act.prepare(params, actor, timestep)[1]
+        return [actor] * self._count, self._stack.prepare([[step] * self._chunk] * self._count)
 
     def start(self, key: jax.Array, ticks: int = 0) -> list[Actor]:
         """Opens the pools on new episodes. Their seeds are hashed, so that no two runs or restarts share one."""

@@ -1,6 +1,8 @@
 """Compiled functions over a mesh, for one seed or for several at once."""
 
+import concurrent.futures
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +13,12 @@ from jax.sharding import Mesh, PartitionSpec
 from . import hosts
 from .clock import Clock
 from .mesh import SHARED, shardings
+
+
+@functools.cache
+def _compilers() -> concurrent.futures.Executor:
+    # Hosts tune GPU kernels together, so they must compile in one order.
+    return concurrent.futures.ThreadPoolExecutor(None if jax.process_count() == 1 else 1, "compiler")
 
 
 class Program:
@@ -28,20 +36,27 @@ class Program:
         ins, outs = shardings(mesh, inputs), shardings(mesh, outputs)
         self.jitted = jax.jit(function, in_shardings=ins, out_shardings=outs, donate_argnums=donate)
         self.mesh, self._clock = mesh, clock
-        self.compiled: Any = None
+        self._compiling: concurrent.futures.Future[Any] | None = None
 
-    def compile(self, *arguments: Any) -> Any:
-        if self.compiled is None:
+    def prepare(self, *arguments: Any) -> Any:
+        """Starts compiling, for arguments that may be only shapes, and gives the shapes of the results at once."""
+        if self._compiling is None:
             with self._clock.timing("compiling"):
-                self.compiled = self.jitted.lower(*arguments).compile()
-        return self.compiled
+                lowered = self.jitted.lower(*arguments)
+            self._results, self._compiling = lowered.out_info, _compilers().submit(lowered.compile)
+        return self._results
 
-    def shapes(self, *arguments: Any) -> Any:
-        """Compiles for arguments that may be only shapes, and gives the shapes of the results."""
-        return self.compile(*arguments).out_info
+    @property
+    def compiled(self) -> Any:
+        """The executable, once it is ready, or None if nothing has asked for it."""
+        if self._compiling is not None and not self._compiling.done():
+            with self._clock.timing("compiling"):
+                concurrent.futures.wait([self._compiling])
+        return self._compiling and self._compiling.result()
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.compile(*arguments)(*arguments)
+        self.prepare(*arguments)
+        return self.compiled(*arguments)
 
 
 @dataclasses.dataclass(frozen=True)

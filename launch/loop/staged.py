@@ -45,22 +45,21 @@ class StagedLoop:
         self._write_back = seeds.program(stages.write_back, near, (replay, SPLIT, SPLIT), replay, donate=(0,))
 
     def rehearse(self, learner: Learner, replay: Any, specs: Specs) -> TrainState:
-        """Compiles, from shapes alone, and gives those of the whole state."""
+        """Starts compiling, from shapes alone, and gives those of the whole state."""
 
         def anywhere(shapes: Any) -> Any:
             return jax.tree.map(lambda x: x.update(sharding=None), shapes)
 
-        learner, agent = anywhere(learner), self._stages.agent
-        params = jax.eval_shape(agent.acting_params, learner.agent)
-        actor, chunk = self._collector.rehearse(params, learner.key, specs)
+        key, state = anywhere((learner.key, learner.agent))
+        actor, chunk = self._collector.rehearse(jax.eval_shape(self._stages.agent.acting_params, state), key, specs)
         envs = chunk.timestep.reward.shape[:-1]
-        self._add.compile(
+        self._add.prepare(
             replay, anywhere(chunk), jax.eval_shape(lambda: blank_timestep(specs, envs)) if self._online else None
         )
-        _, batch, where = self._sample.shapes(replay, learner.key, self._seeds.each(0))
-        learner, info = self.program.shapes(learner, anywhere(batch))
+        _, batch, where = self._sample.prepare(replay, key, self._seeds.each(0))
+        learner, info = self.program.prepare(learner, anywhere(batch))
         if jax.tree.leaves(info):
-            self._write_back.compile(replay, where, anywhere(info))
+            self._write_back.prepare(replay, where, anywhere(info))
         return TrainState(learner, actor, replay)
 
     def begin(self, state: TrainState) -> None:

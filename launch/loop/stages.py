@@ -59,15 +59,19 @@ class Stages:
         sample = per_shard(sample_shard, self.replay_mesh, (REPLAY_LAYOUT, SHARED), (REPLAY_LAYOUT, SPLIT, SPLIT))
         return sample(replay, _update_keys(key, updates)[0])
 
-    def learn(self, learner: Learner, batch: Batch) -> tuple[Learner, LearnInfo]:
-        """Relabels and learns. The metrics go into the learner's totals, and the rest is returned."""
+    def update(self, state: Any, key: jax.Array, updates: jax.Array, batch: Batch) -> tuple[Any, LearnInfo]:
+        """Relabels and learns."""
 
         def relabel_shard(state: Any, key: jax.Array, batch: Batch) -> Batch:
             return self.agent.relabel(state, shard_key(key), batch)
 
-        _, relabel_key, learn_key = _update_keys(learner.key, learner.updates)
-        batch = per_shard(relabel_shard, self.mesh, (SHARED, SHARED, SPLIT), SPLIT)(learner.agent, relabel_key, batch)
-        state, info = self.agent.learn(learner.agent, learn_key, batch)
+        _, relabel_key, learn_key = _update_keys(key, updates)
+        batch = per_shard(relabel_shard, self.mesh, (SHARED, SHARED, SPLIT), SPLIT)(state, relabel_key, batch)
+        return self.agent.learn(state, learn_key, batch)
+
+    def learn(self, learner: Learner, batch: Batch) -> tuple[Learner, LearnInfo]:
+        """An update whose metrics go into the learner's totals. The rest is returned."""
+        state, info = self.update(learner.agent, learner.key, learner.updates, batch)
         totals = learner.totals + jnp.array([info.metrics[name] for name in sorted(info.metrics)], jnp.float32)
         return Learner(state, learner.key, learner.updates + 1, totals), info._replace(metrics={})
 
@@ -78,13 +82,13 @@ class Stages:
     def update_until(self, learner: Learner, replay: ReplayState, updates: Any) -> tuple[Learner, ReplayState]:
         """Updates until the learner has done `updates` in all. Needs replay on the learner's mesh."""
 
-        def update(carry: tuple[Learner, ReplayState]) -> tuple[Learner, ReplayState]:
+        def one_more(carry: tuple[Learner, ReplayState]) -> tuple[Learner, ReplayState]:
             learner, replay = carry
             replay, batch, where = self.sample(replay, learner.key, learner.updates)
             learner, info = self.learn(learner, batch)
             return learner, self.write_back(replay, where, info)
 
-        return jax.lax.while_loop(lambda carry: least(carry[0].updates < updates), update, (learner, replay))
+        return jax.lax.while_loop(lambda carry: least(carry[0].updates < updates), one_more, (learner, replay))
 
 
 def _update_keys(key: jax.Array, updates: jax.Array) -> jax.Array:

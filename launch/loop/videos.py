@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ...agents.protocols import MakesVideos
+from ...agents.protocols import Agent, MakesVideos
 from ...agents.replay import ReplayState
 from . import hosts
 from .clock import Clock
@@ -15,14 +15,14 @@ from .stages import REPLAY_LAYOUT, Learner, Stages
 
 
 class Filmer:
-    def __init__(self, stages: Stages, clock: Clock) -> None:
+    def __init__(self, agent: Agent, stages: Stages, clock: Clock) -> None:
         def sample(replay: ReplayState, updates: jax.Array) -> Any:
             return stages.sample(replay, jax.random.key(0), updates)[1]
 
         def film(state: Any, batch: Any) -> Any:
-            return stages.agent.videos(state, jax.random.key(0), batch)  # pyright: ignore[reportAttributeAccessIssue]
+            return agent.videos(state, jax.random.key(0), batch)  # pyright: ignore[reportAttributeAccessIssue]
 
-        self._mesh, self._clock, self.has_videos = stages.mesh, clock, isinstance(stages.agent, MakesVideos)
+        self._mesh, self._clock, self.has_videos = stages.mesh, clock, isinstance(agent, MakesVideos)
         self._sample = Program(sample, clock, stages.replay_mesh, (REPLAY_LAYOUT, SHARED), SPLIT)
         self._film = Program(film, clock, stages.mesh, (SHARED, SPLIT), SHARED)
 
