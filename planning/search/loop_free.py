@@ -98,7 +98,7 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
 
 
 def _root_view(problem: Problem, nodes: Nodes) -> Any:
-    only = jnp.zeros_like(nodes.parent[:, :1]) if problem.rules.local else None
+    only = jnp.zeros_like(nodes.choice[:, :1]) if problem.rules.local else None
     return as_tree(nodes, problem.invalid_actions, problem.extra_data, only)
 
 
@@ -145,4 +145,5 @@ def _choices(problem: Problem, nodes: Nodes, keys: jax.Array, only: jax.Array | 
         return jax.vmap(lambda one, at: rule(key, one.replace(**shared), jnp.int32(0), at))(single, depth)
 
     tree = as_tree(nodes, problem.invalid_actions, problem.extra_data, only)
-    return jax.vmap(one_tree)(keys, tree, nodes.depth if only is None else take(nodes.depth, only))
+    depth = nodes.links.depth
+    return jax.vmap(one_tree)(keys, tree, depth if only is None else take(depth, only))

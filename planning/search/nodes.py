@@ -11,23 +11,46 @@ WORD = 32
 NONE = -1
 
 
+class Links(NamedTuple):
+    """Where each node hangs in its tree."""
+
+    parent: jax.Array
+    action: jax.Array  # from the parent
+    depth: jax.Array
+    branch: jax.Array  # the root action that the node lies below
+
+
+class Outputs(NamedTuple):
+    """What the model gave for the step into each node."""
+
+    reward: jax.Array
+    discount: jax.Array
+    raw_value: jax.Array
+
+
 class Nodes(NamedTuple):
-    """A batch of trees. An edge's statistics live in the node that it leads to."""
+    """A batch of trees. An edge's statistics live in the node that it leads to.
+
+    Fields that never change are stacked, because each array costs a simulation one more kernel to write.
+    """
 
     visits: jax.Array  # [B, N]
-    raw_value: jax.Array  # [B, N]
     value: jax.Array  # [B, N]
-    parent: jax.Array  # [B, N]
-    action: jax.Array  # [B, N], from the parent
-    reward: jax.Array  # [B, N], from the parent
-    discount: jax.Array  # [B, N], from the parent
-    depth: jax.Array  # [B, N]
-    branch: jax.Array  # [B, N], the root action that the node lies below
     choice: jax.Array  # [B, N], the action that the selection rule takes next
+    stacked_links: jax.Array  # [4, B, N]
+    stacked_outputs: jax.Array  # [3, B, N]
     ancestors: jax.Array  # [B, N, N / 32], a bit set that includes the node itself
     child: jax.Array  # [B, N, A]
     logits: jax.Array  # [B, N, A]
     embedding: Any  # [N, B, ...], so that a new node is one contiguous write
+
+    @property
+    def links(self) -> Links:
+        return Links(*self.stacked_links)
+
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(*self.stacked_outputs)
 
 
 def plant(root: Any, size: int) -> Nodes:
@@ -35,18 +58,13 @@ def plant(root: Any, size: int) -> Nodes:
     batch, num_actions = root.prior_logits.shape
     is_root = jnp.broadcast_to(jnp.arange(size) == 0, (batch, size))
     value = jnp.where(is_root, root.value[:, None], 0)
-    none = jnp.full((batch, size), NONE, jnp.int32)
+    none, zeros = jnp.full((batch, size), NONE, jnp.int32), jnp.zeros_like(value)
     return Nodes(
         visits=is_root.astype(jnp.int32),
-        raw_value=value,
         value=value,
-        parent=none,
-        action=none,
-        reward=jnp.zeros_like(value),
-        discount=jnp.zeros_like(value),
-        depth=jnp.zeros_like(none),
-        branch=none,
         choice=none,
+        stacked_links=jnp.stack(Links(parent=none, action=none, depth=jnp.zeros_like(none), branch=none)),
+        stacked_outputs=jnp.stack(Outputs(reward=zeros, discount=zeros, raw_value=value)),
         ancestors=jnp.zeros((batch, size, -(-size // WORD)), jnp.uint32),
         child=jnp.full((batch, size, num_actions), NONE, jnp.int16 if size < 2**15 else jnp.int32),
         logits=jnp.where(is_root[..., None], root.prior_logits[:, None], 0),
@@ -56,7 +74,11 @@ def plant(root: Any, size: int) -> Nodes:
 
 def take(array: jax.Array, index: jax.Array) -> jax.Array:
     """`array[b, index[b, ...]]` for each tree b. `NONE` reads the root."""
-    return jax.vmap(lambda rows, at: rows.at[jnp.maximum(at, 0)].get(mode="promise_in_bounds"))(array, index)
+    batch, size = array.shape[:2]
+    # By one flat index: XLA would write pairs of them out to memory.
+    first = jnp.arange(0, batch * size, size).reshape(batch, *[1] * (index.ndim - 1))
+    rows = array.reshape(batch * size, *array.shape[2:])
+    return rows.at[first + jnp.maximum(index, 0)].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def pack(flags: jax.Array) -> jax.Array:
@@ -83,18 +105,19 @@ def as_tree(nodes: Nodes, invalid_actions: jax.Array, extra_data: Any, only: jax
     def edges(array: jax.Array) -> jax.Array:
         return jnp.where(child == NONE, 0, take(array, child))
 
+    links, outputs = nodes.links, nodes.outputs
     embeddings = jax.tree.map(lambda x: jnp.swapaxes(x, 0, 1), nodes.embedding) if only is None else None
     return Tree(
         node_visits=rows(nodes.visits),
-        raw_values=rows(nodes.raw_value),
+        raw_values=rows(outputs.raw_value),
         node_values=rows(nodes.value),
-        parents=rows(nodes.parent),
-        action_from_parent=rows(nodes.action),
+        parents=rows(links.parent),
+        action_from_parent=rows(links.action),
         children_index=child,
         children_prior_logits=rows(nodes.logits),
         children_visits=edges(nodes.visits),
-        children_rewards=edges(nodes.reward),
-        children_discounts=edges(nodes.discount),
+        children_rewards=edges(outputs.reward),
+        children_discounts=edges(outputs.discount),
         children_values=edges(nodes.value),
         embeddings=embeddings,
         root_invalid_actions=invalid_actions,

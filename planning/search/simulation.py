@@ -7,7 +7,7 @@ import chex
 import jax
 import jax.numpy as jnp
 
-from .nodes import NONE, Nodes, pack, singleton, take
+from .nodes import NONE, Links, Nodes, Outputs, pack, singleton, take
 
 
 class Paths(NamedTuple):
@@ -22,15 +22,16 @@ def select(nodes: Nodes, root_actions: jax.Array, max_depth: int) -> Paths:
 
     A node is reached when no ancestor turns away from it, which is one AND against its bit set.
     """
-    batch, size = nodes.parent.shape
-    turned_away = (take(nodes.choice, nodes.parent) != nodes.action) & (nodes.depth > 1)
+    (batch, size), links = nodes.choice.shape, nodes.links
+    turned_away = (take(nodes.choice, links.parent) != links.action) & (links.depth > 1)
     reached = jnp.all(nodes.ancestors & pack(turned_away)[:, None] == 0, axis=-1)
-    below = nodes.branch[..., None] == root_actions[:, None]
+    below = links.branch[..., None] == root_actions[:, None]
     lane = jnp.where(reached, jnp.max(jnp.where(below, jnp.arange(below.shape[-1]), NONE), axis=-1), NONE)
+    lane = jax.lax.optimization_barrier(lane)  # or XLA copies the links, to work it out again after they change
 
     shape = (batch, root_actions.shape[1], max_depth + 1)
     only_root = jnp.broadcast_to(jnp.where(jnp.arange(max_depth + 1) == 0, 0, NONE), shape)
-    depth = jnp.where(lane == NONE, max_depth + 1, nodes.depth)
+    depth = jnp.where(lane == NONE, max_depth + 1, links.depth)
     by_depth = only_root.at[jnp.arange(batch)[:, None], lane, depth].set(jnp.arange(size), mode="drop")
     return Paths(by_depth, lane)
 
@@ -72,52 +73,56 @@ def simulate(
     chex.assert_shape([flat[0].reward, flat[0].discount, flat[0].value], (batch * lanes,))
     step, embedding = jax.tree.map(lambda x: x.reshape(batch, lanes, *x.shape[1:]), flat)
 
-    depth = take(nodes.depth, parent) + 1
-    nodes = _back_up(nodes, paths, depth, step.reward + step.discount * step.value)
-    new = {
-        "visits": take(nodes.visits, leaf) + 1 if may_revisit else jnp.ones_like(leaf),
-        "raw_value": step.value,
-        "value": step.value,
-        "parent": parent,
-        "action": action,
-        "reward": step.reward,
-        "discount": step.discount,
-        "depth": depth,
-        "branch": root_actions,
-        "ancestors": take(nodes.ancestors, parent) | singleton(leaf, nodes.ancestors.shape[-1]),
-        "logits": step.prior_logits,
-    }
+    links = Links(parent, action, jnp.sum(paths.by_depth[..., :-1] != NONE, axis=-1), root_actions)
+    ancestors = take(nodes.ancestors, parent) | singleton(leaf, nodes.ancestors.shape[-1])
     rows = jnp.arange(batch)[:, None]
 
-    def put(array: jax.Array, values: jax.Array, node_axis: int) -> jax.Array:
-        values = values.astype(array.dtype)
+    def put(array: jax.Array, values: jax.Array) -> jax.Array:
+        """Writes `[B, K, ...]` values to a `[B, N, ...]` array."""
         if may_revisit:
-            return array.at[(rows, leaf) if node_axis else (leaf, rows)].set(values)
-        return jax.lax.dynamic_update_slice_in_dim(array, jnp.moveaxis(values, 1, node_axis), first_free, node_axis)
+            return array.at[rows, leaf].set(values.astype(array.dtype))
+        return jax.lax.dynamic_update_slice_in_dim(array, values.astype(array.dtype), first_free, axis=1)
+
+    def put_node_major(array: jax.Array, values: jax.Array) -> jax.Array:
+        if may_revisit:
+            return array.at[leaf, rows].set(values.astype(array.dtype))
+        return jax.lax.dynamic_update_slice_in_dim(array, values.astype(array.dtype).swapaxes(0, 1), first_free, axis=0)
+
+    def put_stacked(array: jax.Array, values: Any) -> jax.Array:
+        values = jnp.stack(values).astype(array.dtype)
+        if may_revisit:
+            return array.at[:, rows, leaf].set(values)
+        return jax.lax.dynamic_update_slice_in_dim(array, values, first_free, axis=2)
 
     nodes = nodes._replace(
-        **{name: put(getattr(nodes, name), values, 1) for name, values in new.items()},
+        stacked_links=put_stacked(nodes.stacked_links, links),
+        stacked_outputs=put_stacked(nodes.stacked_outputs, Outputs(step.reward, step.discount, step.value)),
+        ancestors=put(nodes.ancestors, ancestors),
         child=nodes.child.at[rows, parent, action].set(leaf.astype(nodes.child.dtype), unique_indices=True),
-        embedding=jax.tree.map(lambda array, values: put(array, values, 0), nodes.embedding, embedding),
+        logits=put(nodes.logits, step.prior_logits),
+        embedding=jax.tree.map(put_node_major, nodes.embedding, embedding),
     )
-    return nodes, jnp.where(jnp.arange(max_depth + 1) == depth[..., None], leaf[..., None], paths.by_depth)
+    changed = jnp.where(jnp.arange(max_depth + 1) == links.depth[..., None], leaf[..., None], paths.by_depth)
+    return _back_up(nodes, paths, leaf, links.depth, step), changed
 
 
-def _back_up(nodes: Nodes, paths: Paths, leaf_depth: jax.Array, leaf_q: jax.Array) -> Nodes:
-    """Averages each path's return into the nodes above its leaf."""
-    below = paths.by_depth[..., 1:]
+def _back_up(nodes: Nodes, paths: Paths, leaf: jax.Array, leaf_depth: jax.Array, step: Any) -> Nodes:
+    """Gives each leaf its value, and averages its path's return into the nodes above it."""
+    below, outputs, depth = paths.by_depth[..., 1:], nodes.outputs, nodes.links.depth
     to_leaf = leaf_depth[..., None] - jnp.arange(1, below.shape[-1] + 1)
-    rewards = jnp.where(to_leaf > 0, take(nodes.reward, below), jnp.where(to_leaf == 0, leaf_q[..., None], 0))
-    returns = suffix_returns(rewards, jnp.where(to_leaf > 0, take(nodes.discount, below), 0))
+    leaf_q = (step.reward + step.discount * step.value)[..., None]
+    rewards = jnp.where(to_leaf > 0, take(outputs.reward, below), jnp.where(to_leaf == 0, leaf_q, 0))
+    returns = suffix_returns(rewards, jnp.where(to_leaf > 0, take(outputs.discount, below), 0))
 
     batch, lanes, depths = returns.shape
-    is_root = jnp.arange(nodes.visits.shape[1]) == 0
-    passed = (paths.lane != NONE) & (nodes.depth < depths)
-    own = take(returns.reshape(batch, -1), jnp.where(passed, paths.lane * depths + nodes.depth, 0))
+    index = jnp.arange(depth.shape[1])
+    is_root, is_leaf = index == 0, (index[:, None] == leaf[:, None]).any(-1)
+    passed = (paths.lane != NONE) & (depth < depths)
+    own = take(returns.reshape(batch, -1), jnp.where(passed, paths.lane * depths + depth, 0))
     total = jnp.where(is_root, returns[..., 0].sum(axis=1, keepdims=True), own)
-    visits = nodes.visits + jnp.where(is_root, lanes, passed)
+    visits = nodes.visits + jnp.where(is_root, lanes, passed | is_leaf)
     value = jnp.where(is_root | passed, (nodes.value * nodes.visits + total) / visits, nodes.value)
-    return nodes._replace(visits=visits, value=value)
+    return nodes._replace(visits=visits, value=jnp.where(is_leaf, outputs.raw_value, value))
 
 
 def suffix_returns(rewards: jax.Array, discounts: jax.Array) -> jax.Array:
