@@ -1,11 +1,10 @@
-"""Rolling a model forward under a policy, and the returns along the way."""
+"""Rolling a model forward under a policy."""
 
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import rlax
 
 
 def imagine(
@@ -30,10 +29,3 @@ def imagine(
 
     latents, actions = jax.lax.scan(step, start, noise)[1]
     return jax.tree.map(lambda first, rest: jnp.concatenate([first[None], rest]), start, latents), actions
-
-
-def lambda_returns(rewards: jax.Array, discounts: jax.Array, values: jax.Array, lambdas: Any) -> jax.Array:
-    """Rₜ = rₜ₊₁ + γₜ₊₁((1 − λₜ₊₁) vₜ₊₁ + λₜ₊₁ Rₜ₊₁), ending in the last value: `[T, B]` from `[T + 1, B]`."""
-    lambdas = jnp.broadcast_to(lambdas, rewards.shape)
-    over_batch = jax.vmap(rlax.lambda_returns, in_axes=1, out_axes=1)
-    return jnp.asarray(over_batch(rewards[1:], discounts[1:], values[1:], lambdas[1:]))

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax.lax import stop_gradient
 
-from ...planning.imagination import imagine, lambda_returns
-from .deferred import cast_weights
+from ...planning.imagination import imagine
+from ...planning.returns import lambda_returns
+from ..networks.precision import cast_weights
 from .estimators import Reinforce, ReturnScale, SlowRegulariser, TargetCritic, ValueGradient
 from .outputs import Head
 from .rssm import State

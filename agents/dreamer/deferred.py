@@ -12,6 +12,8 @@ import jax
 import jax.numpy as jnp
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from ..networks.precision import cast_weights
+
 _INPUTS, _OFFSETS = "layer_inputs", "layer_offsets"
 
 
@@ -24,11 +26,6 @@ def tap(layer: nn.Module, x: jax.Array, y: jax.Array, biased: bool) -> jax.Array
     if layer.is_mutable_collection(_INPUTS) and not layer.is_initializing():
         layer.put_variable(_INPUTS, name, (x, y))
     return y + layer.get_variable(_OFFSETS, name) if layer.has_variable(_OFFSETS, name) else y
-
-
-def cast_weights(params: Any, dtype: Any) -> Any:
-    """Casts kernels and biases ahead of a loop, so that no step of it has to."""
-    return jax.tree.map_with_path(lambda path, x: x if path[-1].key == "scale" else x.astype(dtype), params)
 
 
 def deferring_scan(module: nn.Module, method: Callable[..., Any], params: Any, carry: Any, xs: Any, dtype: Any) -> Any:

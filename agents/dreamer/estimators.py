@@ -60,7 +60,7 @@ class TargetCritic:
         return output.loss(returns)
 
     def follow(self, params: Any, slow: Any, updates: jax.Array) -> Any:
-        return optax.periodic_update(params, slow, updates, self.period)
+        return optax.tree.where(updates % self.period == 0, params, slow)
 
 
 @dataclasses.dataclass(frozen=True)

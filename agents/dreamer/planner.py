@@ -7,7 +7,7 @@ import jax
 
 from ...planning import cross_entropy_method
 from ..networks.actions import Actions
-from .deferred import cast_weights
+from ..networks.precision import cast_weights
 from .rssm import State
 from .world_model import WorldModel
 

@@ -113,7 +113,7 @@ class QLearner:
         (total, (errors, taken)), gradients = jax.value_and_grad(loss, has_aux=True)(state.params)
         changes, optimizer = self.optimizer.update(gradients, state.optimizer, state.params)
         params, updates = optax.apply_updates(state.params, changes), state.updates + 1
-        target_params = optax.periodic_update(params, state.target_params, updates, self.settings.target_period)
+        target_params = optax.tree.where(updates % self.settings.target_period == 0, params, state.target_params)
         played = timestep.step_type[:, 0] != LAST
 
         def mean_value(values: jax.Array) -> jax.Array:

@@ -12,6 +12,7 @@ from dm_env import TimeStep
 
 from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Env, Specs, lookup
 from ..networks.inputs import senses
+from ..networks.precision import cast_weights, compute_dtype
 from ..protocols import ActingParams, Batch, LearnInfo, Mode, Steps
 from ..replay import History, Prioritised, Sampling, Uniform
 from ..replay.history import Recent, Stack
@@ -150,11 +151,12 @@ class MuZero:
     def _decide(
         self, acting: ActingParams, key: jax.Array, stack: Stack, observation: Any, opening: Any, mode: Mode
     ) -> Decision:
-        root = self.model.root(acting.params, jax.random.fold_in(key, 2**16), stack, observation)
+        params = cast_weights(acting.params, compute_dtype(self.settings.precision))
+        root = self.model.root(params, jax.random.fold_in(key, 2**16), stack, observation)
         legal = lookup(observation, LEGAL_ACTIONS)
         # A finished game may have no legal action. Its search counts for nothing, but must stay finite.
         invalid = None if legal is None else (legal == 0) & legal.any(-1, keepdims=True)
-        position = Position(acting.params, root, self.model.recurrent, invalid, opening)
+        position = Position(params, root, self.model.recurrent, invalid, opening)
         return self.search(key, position, acting.updates, mode)
 
     def _search_again(self, state: MuZeroState, key: jax.Array, steps: Steps, count: int) -> Steps:

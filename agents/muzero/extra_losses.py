@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from ..networks.residual import normalise
 from ..replay.history import Stack
 from .model import LearnedModel, Model, Predictions, Term, at_every_step
 from .targets import Targets
@@ -20,7 +21,7 @@ class Mlp(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         x = x.reshape(len(x), -1)
         for width in self.widths[:-1]:
-            x = nn.relu(nn.LayerNorm(dtype=x.dtype)(nn.Dense(width, dtype=x.dtype)(x)))
+            x = normalise(nn.Dense(width, dtype=x.dtype)(x))
         return nn.Dense(self.widths[-1], dtype=x.dtype)(x)
 
 

@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from ..networks.residual import flatten_planes
+from ..networks.residual import flatten_planes, normalise
 
 
 class StepRewards(nn.Module):
@@ -54,7 +54,7 @@ class ValuePrefix(StepRewards):
         lstm = jax.tree.map(lambda x: jnp.where(goes_on[:, None], x, 0), memory.lstm)
         lstm, output = nn.OptimizedLSTMCell(self.width, dtype=state.dtype)(lstm, flatten_planes(state))
         memory = Prefix(lstm, jnp.where(goes_on, memory.total, 0), memory.steps + 1)
-        return memory, nn.relu(nn.LayerNorm(dtype=state.dtype)(output))
+        return memory, normalise(output)
 
     def settle(self, memory: Prefix, predicted: jax.Array) -> tuple[Prefix, jax.Array]:
         return memory._replace(total=predicted), predicted - memory.total

@@ -33,7 +33,7 @@ class Periodic:
     def __call__(
         self, agent: Any, key: jax.Array, params: Any, kept: Any, updates: jax.Array
     ) -> tuple[Any, dict[str, jax.Array]]:
-        return optax.periodic_update(params, kept, updates, agent.settings.target_period), {}
+        return optax.tree.where(updates % agent.settings.target_period == 0, params, kept), {}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -35,6 +35,12 @@ def stem(x: jax.Array, width: int, stride: int = 1) -> jax.Array:
     return layer(x, width, stride, bias_init=nn.initializers.normal(0.1))
 
 
+def normalise(x: jax.Array) -> jax.Array:
+    """Layer normalisation and ReLU, in the type of `x`."""
+    # XLA makes one GPU kernel of the two-pass variance, and three of the fast one.
+    return nn.relu(nn.LayerNorm(dtype=x.dtype, use_fast_variance=jax.default_backend() == "cpu")(x))
+
+
 class Blocks(nn.Module):
     """Pre-activation residual blocks of two layers. Layer normalisation makes acting and learning agree."""
 
@@ -45,7 +51,7 @@ class Blocks(nn.Module):
         for _ in range(self.count):
             change = x
             for _ in range(2):
-                change = layer(nn.relu(nn.LayerNorm(dtype=x.dtype)(change)), x.shape[-1])
+                change = layer(normalise(change), x.shape[-1])
             x = x + change
         return x
 
@@ -75,7 +81,7 @@ def flatten_planes(x: jax.Array) -> jax.Array:
     """Planes as a vector, cut to 16 channels first. A vector stays as it is."""
     if x.ndim != 4:
         return x
-    return nn.relu(nn.LayerNorm(dtype=x.dtype)(nn.Dense(16, dtype=x.dtype)(x))).reshape(len(x), -1)
+    return normalise(nn.Dense(16, dtype=x.dtype)(x)).reshape(len(x), -1)
 
 
 class Head(nn.Module):

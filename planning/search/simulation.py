@@ -7,6 +7,7 @@ import chex
 import jax
 import jax.numpy as jnp
 
+from ..returns import suffix_returns
 from .nodes import NONE, Links, Nodes, Outputs, pack, singleton, take
 
 
@@ -123,16 +124,3 @@ def _back_up(nodes: Nodes, paths: Paths, leaf: jax.Array, leaf_depth: jax.Array,
     visits = nodes.visits + jnp.where(is_root, lanes, passed | is_leaf)
     value = jnp.where(is_root | passed, (nodes.value * nodes.visits + total) / visits, nodes.value)
     return nodes._replace(visits=visits, value=jnp.where(is_leaf, outputs.raw_value, value))
-
-
-def suffix_returns(rewards: jax.Array, discounts: jax.Array) -> jax.Array:
-    """Gₜ = rₜ + γₜ Gₜ₊₁ along the last axis, with 0 past the end, by composing the maps in doubling spans."""
-
-    def ahead(array: jax.Array, span: int) -> jax.Array:
-        return jnp.pad(array[..., span:], [(0, 0)] * (array.ndim - 1) + [(0, span)])
-
-    span = 1
-    while span < rewards.shape[-1]:
-        rewards, discounts = rewards + discounts * ahead(rewards, span), discounts * ahead(discounts, span)
-        span *= 2
-    return rewards

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from helpers.models import STATES, random_tables, recurrent_fn, root_of
 from planax import planning
+from planax.planning.returns import suffix_returns
 from planax.planning.search import loop_free
-from planax.planning.search.simulation import suffix_returns
 
 ACTIONS = 5
 

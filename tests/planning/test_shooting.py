@@ -8,7 +8,7 @@ from dm_env import specs
 
 from planax.envs import make
 from planax.planning import Simulator, cross_entropy_method, random_shooting
-from planax.planning.imagination import lambda_returns
+from planax.planning.returns import lambda_returns
 from planax.planning.shooting import score_actions
 
 KEY = jax.random.key(0)
