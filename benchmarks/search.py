@@ -77,8 +77,8 @@ def milliseconds(ways, *arguments):
     return {name: statistics.median(taken) for name, taken in times.items()}, results
 
 
-def measure(rule, kind, batch, num_actions, simulations):
-    """The time of each way to search, and the share of roots where loop-free visit counts equal mctx's."""
+def ways_to_search(rule, kind, batch, num_actions, simulations):
+    """Functions by name, and the arguments that they all take."""
     key = jax.random.key(0)
     model = RandomModel(kind, num_actions)
     state = jax.random.normal(key, (batch, 128) if kind == "mlp" else (batch, 6, 6, 64), DTYPE)
@@ -108,7 +108,13 @@ def measure(rule, kind, batch, num_actions, simulations):
     }
     if rule == "gumbel":
         ways["rounds"] = functools.partial(search, planning, batch_rounds=True)
-    times, results = milliseconds(ways, params, key, root)
+    return ways, (params, key, root)
+
+
+def measure(*row):
+    """The time of each way to search, and the share of roots where loop-free visit counts equal mctx's."""
+    ways, arguments = ways_to_search(*row)
+    times, results = milliseconds(ways, *arguments)
     return times, float((results["mctx"][0] == results["loop-free"][0]).all(-1).mean())
 
 

@@ -91,6 +91,7 @@ class ActorCritic:
         policy = self._policy(params["actor"], features[:-1])
         objective = self.estimator.objective(policy, imagined.actions, imagined.returns, imagined.values[:-1])
         # Over all H + 1 states, so that the critic's forward pass is the one that gave the values.
+        # XLA fails to compile the loss for an H100 if the unused last target is concatenated.
         targets = jnp.pad(imagined.returns, ((0, 1), (0, 0)))
         first_returns = split_time(stop_gradient(imagined.returns[0]), len(sequence.reward))
         losses = {

@@ -89,7 +89,8 @@ class Activation(nn.Module):
         if self.style.normalised:
             precise = x.astype(jnp.float32)
             scale = self.param("scale", nn.initializers.ones, x.shape[-1:])
-            x = (precise * (jax.lax.rsqrt(jnp.mean(precise**2, -1, keepdims=True) + 1e-4) * scale)).astype(x.dtype)
+            # With the scale last, XLA makes this one GPU kernel.
+            x = (precise * jax.lax.rsqrt(jnp.mean(precise**2, -1, keepdims=True) + 1e-4) * scale).astype(x.dtype)
         return self.style.activation(x)
 
 

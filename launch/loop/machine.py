@@ -67,7 +67,7 @@ class Machine:
         self._new_replay = seeds.program(
             lambda _: stages.replay.init(plan.chunk), stages.replay_mesh, (SHARED,), REPLAY_LAYOUT
         )
-        learner = self._new_learner.prepare(seeds.keys([jax.random.key(0)] * seeds.count, stages.mesh))
+        learner = self._new_learner.prepare(jax.ShapeDtypeStruct(seeds.shape, jax.random.key(0).dtype))
         self._shapes = self.loop.rehearse(learner, self._new_replay.prepare(seeds.each(0)), plan.specs)
 
     def new_state(self, run_seeds: list[int], ticks: int) -> TrainState:
