@@ -23,7 +23,7 @@ from .session import Session
 from .storage import checkpoints
 from .storage.folder import RunFolder
 from .storage.replay_files import require_files
-from .storage.specs import specs_to_json
+from .storage.specs import same_specs, specs_to_json
 from .training import Trainer
 
 Runs = list[tuple[RunConfig, RunFolder]]
@@ -133,7 +133,7 @@ def _resume_together(runs: Runs, quiet: bool, profile: bool) -> dict[RunFolder, 
     finished = {folder: summary for config, folder in runs if (summary := _finished(config, folder))}
     left = [(config, folder) for config, folder in runs if folder not in finished]
     clock, plan = _plan(left or runs[:1])
-    if any(specs_to_json(plan.specs) != folder.read_config()["specs"] for _, folder in runs):
+    if not all(same_specs(folder.read_config()["specs"], plan.specs) for _, folder in runs):
         raise UsageError("the environment's observations or actions differ from those in config.json.")
     _write_configs([run for run in runs if run not in left], plan)  # a setting may have changed
     if not left:

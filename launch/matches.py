@@ -17,7 +17,7 @@ from ..envs.revealed import Revealed
 from ..planning.matches import Player, Record, mcts_player, play_match, random_player
 from .policy import Policy
 from .storage import snapshots
-from .storage.specs import specs_to_json
+from .storage.specs import same_specs, specs_to_json
 
 DEFAULT_ROLLOUTS = 100
 MAX_ROLLOUTS = 30_000
@@ -78,7 +78,7 @@ def _opponents(
         yield name.lower(), own[name.lower()], policy.params, False
     elif Path(name).expanduser().is_dir():
         other = load(name)
-        if specs_to_json(other.specs) not in [specs_to_json(Specs.of(each)) for each in (env, Revealed(env))]:
+        if not any(same_specs(specs_to_json(other.specs), Specs.of(each)) for each in (env, Revealed(env))):
             raise UsageError(f"{name} was trained on another game.")
         yield name, AgentPlayer(other.agent), other.params, False
     else:

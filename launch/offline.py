@@ -21,7 +21,7 @@ from .session import Session
 from .storage import datasets
 from .storage.leaves import by_name
 from .storage.leaves import fill as fill_in
-from .storage.specs import specs_to_json
+from .storage.specs import same_specs
 
 
 def check(plan: Plan) -> None:
@@ -34,7 +34,7 @@ def check(plan: Plan) -> None:
         raise UsageError(f"{name} cannot learn from a data set: {obstacle or 'it has no replay. Try dqn.'}")
     if (path := Path(plan.config.replay.data)).exists():  # once saved, a run needs it no more
         header = datasets.read_header(path)
-        if header["specs"] != specs_to_json(plan.specs):
+        if not same_specs(header["specs"], plan.specs):
             raise UsageError(f"{path} comes from {header['env']}, with other observations or actions than this run's.")
         if header["ticks"] < sampling.span + plan.config.loop.chunk:
             raise UsageError(f"{path} has {header['ticks']} steps of each environment, too few for a window.")

@@ -15,6 +15,7 @@ from ..errors import UsageError, unknown
 from ..protocols import ObservationSpec
 from ..timesteps import restart, transition
 from .layout import Layout
+from .spaces import narrow_spec
 
 
 def from_gymnax(env: Any, params: Any = None) -> "Gymnax":
@@ -94,4 +95,6 @@ def _nested_specs(shapes: Any, space: Any) -> Any:
         return {key: _nested_specs(item, getattr(space, "spaces", {}).get(key)) for key, item in shapes.items()}
     if hasattr(space, "n") and shapes.shape == ():
         return specs.DiscreteArray(int(space.n))
+    if hasattr(space, "low") and space.shape == shapes.shape and np.shape(space.low) in ((), shapes.shape):
+        return narrow_spec(shapes.shape, shapes.dtype, space.low, space.high)
     return jax.tree.map(lambda array: specs.Array(array.shape, array.dtype), shapes)

@@ -10,7 +10,7 @@ from dm_env import specs
 
 from ..errors import UsageError
 from ..protocols import LEGAL_ACTIONS, ObservationSpec
-from .spaces import is_channels_first, narrow
+from .spaces import is_channels_first, narrow_spec
 
 MASK_KEYS = (LEGAL_ACTIONS, "action_mask")
 
@@ -64,4 +64,5 @@ def _converted(name: str, spec: specs.Array) -> specs.Array:
     if isinstance(spec, specs.DiscreteArray):
         return specs.DiscreteArray(spec.num_values)
     shape = (*spec.shape[1:], spec.shape[0]) if is_channels_first(spec.shape, spec.dtype) else spec.shape
-    return specs.Array(shape, narrow(spec.dtype))
+    bounds = (spec.minimum, spec.maximum) if isinstance(spec, specs.BoundedArray) else ()
+    return narrow_spec(shape, spec.dtype, *bounds)

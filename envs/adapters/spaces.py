@@ -17,6 +17,15 @@ def narrow(dtype: Any) -> np.dtype:
     return np.dtype(wide.get(np.dtype(dtype), dtype))
 
 
+def narrow_spec(shape: tuple[int, ...], dtype: Any, low: Any = -np.inf, high: Any = np.inf) -> specs.Array:
+    """Floats keep finite bounds, which tile coding reads. Equal ones become one number, to keep `config.json` short."""
+    dtype, bounds = narrow(dtype), (np.asarray(low, float), np.asarray(high, float))
+    # For no bounds at all, envpool gives the least positive number and the largest.
+    if dtype.kind != "f" or not all((abs(bound) < np.finfo(dtype).max).all() for bound in bounds):
+        return specs.Array(shape, dtype)
+    return specs.BoundedArray(shape, dtype, *(bound.max() if bound.min() == bound.max() else bound for bound in bounds))
+
+
 def is_channels_first(shape: tuple[int, ...], dtype: np.dtype) -> bool:
     return len(shape) == 3 and dtype == np.uint8 and shape[0] < min(shape[1:])
 
@@ -60,4 +69,5 @@ def _array_spec(space: spaces.Space) -> specs.Array:
         return specs.DiscreteArray(int(space.n))
     if space.shape is None:
         raise UsageError(f"the observation space {space} is not supported: use arrays, or a Dict of them.")
-    return specs.Array(space.shape, narrow(space.dtype))
+    bounds = (space.low, space.high) if isinstance(space, spaces.Box) else ()
+    return narrow_spec(space.shape, space.dtype, *bounds)

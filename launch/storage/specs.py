@@ -28,6 +28,15 @@ def specs_from_json(stored: dict[str, Any]) -> Specs:
     return Specs(**stored | {"observation": observation, "action": _from_json(stored["action"])})
 
 
+def same_specs(stored: dict[str, Any], described: Specs) -> bool:
+    """Also true if `stored` lacks the observation's bounds, which the adapters once dropped."""
+    bounded, bare = specs_to_json(described), specs_to_json(described)
+    for spec in bare["observation"].get("entries", {"": bare["observation"]}).values():
+        spec.pop("minimum", None)
+        spec.pop("maximum", None)
+    return stored in (bounded, bare)
+
+
 def _to_json(spec: specs.Array) -> dict[str, Any]:
     if isinstance(spec, specs.DiscreteArray):
         return {"num_values": int(spec.num_values), "dtype": spec.dtype.name}
