@@ -64,7 +64,7 @@ NO_KERNEL = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "
 
 
 def count(compiled):
-    """Kernels, and waits for the host. A loop of unknown length counts one trip, and a conditional its longer branch."""
+    """Kernels, and waits for the host. A loop of unknown length counts once, and a conditional its longer branch."""
     text = compiled.as_text()
     bodies = dict(re.findall(r"^(?:ENTRY )?%(\S+) \(.*?\{\n(.*?)^\}", text, re.MULTILINE | re.DOTALL))
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
 from .config.run_config import RunConfig, new_config, resumed_config, stored_config
+from .garbage import collecting_rarely
 from .storage.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -68,8 +69,7 @@ def train_seeds(
     profile: bool = False,
 ) -> list["Summary"]:
     """As `train`, for several seeds in one compiled program. Each is an ordinary run, in `out/seed<S>`."""
-    if not 1 <= len(set(seeds)) == len(seeds) <= MAX_SEEDS:
-        raise UsageError(f"seeds must be from 1 to {MAX_SEEDS} different numbers.")
+    check_seeds(seeds)
     config = new_config(agent, env, preset, steps, 0, overrides or {})
     parent = RunFolder(_new_folder_name(config, "seeds") if out is None else out)
     parent.require_new()
@@ -96,19 +96,22 @@ def resume(
     """
     folders = (given := RunFolder(directory)).seeds()
     configs = [resumed_config(stored_config(f.read_config(), agent, env), steps, overrides or {}) for f in folders]
-
-    from . import launcher
-
+    with collecting_rarely():
+        from . import launcher
     summaries = launcher.resume(list(zip(configs, folders, strict=True)), quiet, profile)
     return summaries[0] if folders == [given] else summaries
+
+
+def check_seeds(seeds: Sequence[int]) -> None:
+    if not 1 <= len(set(seeds)) == len(seeds) <= MAX_SEEDS:
+        raise UsageError(f"seeds must be from 1 to {MAX_SEEDS} different numbers.")
 
 
 def _start(runs: list[tuple[RunConfig, RunFolder]], quiet: bool, profile: bool) -> list["Summary"]:
     for _, folder in runs:
         folder.require_new()
-
-    from . import launcher
-
+    with collecting_rarely():
+        from . import launcher
     return launcher.start(runs, quiet, profile)
 
 

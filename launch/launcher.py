@@ -12,6 +12,7 @@ from . import offline
 from .cluster import leaving_if_a_host_dies
 from .config.run_config import RunConfig
 from .display import Display
+from .garbage import collecting_rarely
 from .loop import hosts
 from .loop.clock import Clock
 from .loop.machine import Machine
@@ -28,6 +29,8 @@ from .training import Trainer
 
 Runs = list[tuple[RunConfig, RunFolder]]
 """Runs that differ only in their seeds, and train as one program."""
+
+ENDING = ("loop.final_updates", "loop.eval_episodes", "loop.eval_limit")  # what a run does once it has its steps
 
 
 def start(runs: Runs, quiet: bool, profile: bool) -> list[Summary]:
@@ -74,6 +77,7 @@ def overview(plan: Plan) -> list[str]:
     ]
 
 
+@collecting_rarely()
 def _plan(runs: Runs) -> tuple[Clock, Plan]:
     (config, folder), clock = runs[0], Clock()
     described = config.to_json() | {"seed": [each.seed for each, _ in runs], "out": str(folder.path)}
@@ -89,6 +93,7 @@ def _plan(runs: Runs) -> tuple[Clock, Plan]:
     return clock, plan
 
 
+@collecting_rarely()
 def _compile(plan: Plan, clock: Clock, runs: Runs, quiet: bool) -> tuple[Machine, Display]:
     display = Display(plan.config.steps, quiet or not hosts.is_first())
     for line in overview(plan):
@@ -146,5 +151,6 @@ def _resume_together(runs: Runs, quiet: bool, profile: bool) -> dict[RunFolder, 
 
 def _finished(config: RunConfig, folder: RunFolder) -> Summary | None:
     summary = Summary(folder.path, **json.loads(folder.summary.read_bytes())) if folder.summary.exists() else None
-    same_updates = config.loop.final_updates == folder.read_config()["settings"].get("loop.final_updates", 0)
-    return summary if summary and summary.agent_steps >= config.steps and same_updates else None
+    stored, wanted = folder.read_config()["settings"], config.to_json()["settings"]
+    same_ending = all(stored.get(name, 0) == wanted[name] for name in ENDING)
+    return summary if summary and summary.agent_steps >= config.steps and same_ending else None

@@ -122,6 +122,7 @@ class Recorder:
         if now != self._saved:
             self._finite_totals()  # a diverged state never replaces a good one
             with self._session.clock.timing("checkpointing"):
+                self._require_finite_params()
                 self._logs.sync()
                 self._session.save(self.run)
             self._saved = now
@@ -154,9 +155,18 @@ class Recorder:
         totals = self._session.totals(self.run, clear)
         for name in sorted(totals, key=lambda name: "loss" not in name):
             if not np.isfinite(totals[name]):
-                where = f"by step {self.run.board.agent_steps:,} of seed {self.run.config.seed}"
-                raise FloatingPointError(f"learning diverged: {name} is {totals[name]} {where}.")
+                raise self._diverged(f"{name} is {totals[name]}")
         return totals
+
+    def _require_finite_params(self) -> None:
+        """The last update may have ruined them, though its own loss was finite."""
+        params = self._session.learner(self.run).agent.params
+        if not all(np.isfinite(hosts.local(leaf)).all() for leaf in jax.tree.leaves(params)):
+            raise self._diverged("some parameters are not finite")
+
+    def _diverged(self, sign: str) -> FloatingPointError:
+        where = f"by step {self.run.board.agent_steps:,} of seed {self.run.config.seed}"
+        return FloatingPointError(f"learning diverged: {sign} {where}.")
 
     def _acting_params(self) -> Any:
         return self._agent.acting_params(self._session.learner(self.run).agent)

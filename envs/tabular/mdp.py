@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse
+import scipy
 
 from ..errors import UsageError
 from . import checks, entries
@@ -169,7 +169,7 @@ class TabularMDP:
             return jnp.broadcast_to(jnp.arange(self.num_states, dtype=jnp.int32), self.probabilities.shape)
         return self.next_states
 
-    def to_scipy(self) -> scipy.sparse.csr_array:
+    def to_scipy(self) -> "scipy.sparse.csr_array":
         """The `[S·A, S]` transitions, with row `s·A + a`."""
         probabilities = np.asarray(self.probabilities).reshape(self.num_states * self.num_actions, -1)
         rows, slots = np.nonzero(probabilities)

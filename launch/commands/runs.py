@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...envs.errors import UsageError
-from .. import api, listing
+from .. import api
 from ..cluster import join_hosts
 from ..config.files import read_settings
 from ..config.overrides import convert
@@ -63,7 +63,11 @@ def train(
     config = new_config(agent, env, preset, steps or filed.get("steps"), seed or filed.get("seed", 0), overrides)
     several = convert("seeds", " ".join(seeds), tuple[int, ...])
     if dry_run:
-        return listing.print_plan(config, len(several) or 1)
+        api.check_seeds(several or [config.seed])
+
+        from ..dry_run import print_plan
+
+        return print_plan(config, len(several) or 1)
     options: dict[str, Any] = {
         "preset": preset,
         "steps": config.steps,

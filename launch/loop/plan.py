@@ -94,7 +94,10 @@ def make_plan(config: RunConfig, seeds: int = 1) -> Plan:
     _require_even("agent.batch_size", sampling.batch_size, mesh.size)
 
     traced, agent_state = traced_once(agent), jax.eval_shape(agent.init, jax.random.key(0))
+    _require_room("the agent's state", seeds * size_in_bytes(agent_state), mesh, "Make its networks smaller.")
     chunk = _chunk_shapes(traced, agent_state, specs, loop, acting_mesh)
+    step_bytes = size_in_bytes(chunk) // (loop.envs * loop.chunk)
+    _require_room("a batch", seeds * sampling.batch_size * step_bytes // mesh.size, mesh, "Lower agent.batch_size.")
     least = sampling.span + loop.chunk
     if config.replay.capacity < least * loop.envs:
         raise UsageError(f"replay.capacity must be at least {least * loop.envs}: a chunk and a window for each env.")
@@ -103,7 +106,7 @@ def make_plan(config: RunConfig, seeds: int = 1) -> Plan:
     )
     slots = least if sampling.is_online else slots
     replay = Replay(sampling, slots)
-    on_host = _needs_host(config, mesh, seeds * size_in_bytes(chunk) // loop.chunk * slots)
+    on_host = _needs_host(config, mesh, seeds * step_bytes * loop.envs * slots)
 
     stages = Stages(traced, replay, mesh, host_mesh() if on_host else mesh)
     info = _info_shapes(stages, agent_state, chunk)
@@ -116,6 +119,12 @@ def _require_even(name: str, count: int, parts: int, groups: int = 1) -> None:
         sharers = f"{parts // groups} devices" + f" in {groups} groups" * (groups > 1)
         nearest = max(1, round(count / parts)) * parts
         raise UsageError(f"{name} is {count}, which {sharers} cannot share.\nTry {nearest}, or fewer loop.devices.")
+
+
+def _require_room(what: str, size: int, mesh: Mesh, advice: str) -> None:
+    """Before compiling, which gives the whole peak but would hang or abort on sizes that are far too large."""
+    if size > (room := device_memory(mesh) or host_memory()):
+        raise UsageError(f"{what} needs at least {size / 1e9:,.1f} GB, and there are {room / 1e9:,.1f} GB.\n{advice}")
 
 
 def _chunk_shapes(agent: Agent, state: Any, specs: Specs, loop: LoopSettings, mesh: Mesh) -> Steps:

@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import dijkstra
+import scipy
 
 
 def steps_to(targets: np.ndarray, successors: Any, usable: Any) -> np.ndarray:
@@ -16,4 +15,4 @@ def steps_to(targets: np.ndarray, successors: Any, usable: Any) -> np.ndarray:
     ends = np.reshape(np.asarray(successors), usable.shape)[usable]
     starts = np.append(0, usable.sum(-1).cumsum()).astype(np.int32)
     graph = scipy.sparse.csr_array((np.ones(len(ends), bool), ends, starts), (size, size))
-    return dijkstra(graph.T.tocsr(), indices=np.flatnonzero(targets), unweighted=True, min_only=True)
+    return scipy.sparse.csgraph.dijkstra(graph.T.tocsr(), indices=np.flatnonzero(targets), unweighted=True, min_only=True)

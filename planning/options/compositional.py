@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import scipy.sparse
+import scipy
 
 from ...envs.errors import UsageError
 from ...envs.tabular.mdp import TabularMDP

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.ndimage
+import scipy
 
 from ...envs.tabular.mdp import TabularMDP
 from ...envs.tasks.maze import Maze

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from helpers import runs
 from planax.envs import UsageError
-from planax.launch import listing, presets, read_settings
+from planax.launch import dry_run, presets, read_settings
 from planax.launch.cli import main
 from planax.launch.config.run_config import new_config, stored_config
 
@@ -50,6 +50,9 @@ def refusal(arguments, capsys):
         ("train muzero cartpole --loop.devices 99", "JAX sees 1"),
         ("train muzero cartpole --replay.capacity 10", "replay.capacity must be at least"),
         ("train muzero cartpole --steps 1e10 --replay.capacity 1e10 --agent.history 2", "has room for"),
+        ("train muzero cartpole --agent.width 1e6", "Make its networks smaller"),
+        ("train muzero cartpole --agent.batch_size 1e12", "Lower agent.batch_size"),
+        ("train muzero cartpole --seeds 1 1 --dry-run", "different numbers"),
         ("train muzero pendulum", "needs discrete actions"),
         ("train dreamer_v3 atari/pong --env.size 84", "multiples of 16"),
         ("train dreamer_v3 catch --agent.size 13m", "one of 200k, 1m, 12m"),
@@ -130,7 +133,7 @@ def test_doctor_checks_the_device_and_the_environments(capsys):
 )
 def test_settings_come_from_a_file_and_flags_override_them(name, text, monkeypatch):
     Path(name).write_text(text)
-    monkeypatch.setattr(listing, "print_plan", lambda config, seeds: configs.append(config))
+    monkeypatch.setattr(dry_run, "print_plan", lambda config, seeds: configs.append(config))
     configs = []
     main(f"train muzero cartpole --dry-run --settings {name}".split())
     Path("config.json").write_text(json.dumps(configs[0].to_json() | {"format": 1}))

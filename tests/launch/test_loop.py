@@ -1,3 +1,4 @@
+import gc
 import json
 import logging
 import os
@@ -20,6 +21,8 @@ from planax.launch import evaluate, load_policy, resume, train
 from planax.launch.config.settings import LoopSettings
 from planax.launch.loop import fused
 from planax.launch.loop.schedule import Schedule
+from planax.launch.session import Session
+from planax.launch.training import Trainer
 
 
 def run(out, env=CountingEnv, agent=tiny, steps=400, seed=0, **changes):
@@ -108,7 +111,7 @@ def test_nothing_compiles_after_warm_up(env, caplog):
         caplog.clear()
         with jax.log_compiles(), caplog.at_level(logging.WARNING):
             run(out, env, steps=steps, replay_capacity=64, loop_log_every=100, loop_checkpoint_seconds=0.2)
-        return sum("Finished XLA compilation" in message for message in caplog.messages)
+        return sum(message.startswith("Compiling") for message in caplog.messages)
 
     compilations("warm-up", 200)
     assert 0 < compilations("long", 1000) <= compilations("short", 200)
@@ -126,6 +129,45 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint():
     with pytest.raises(FloatingPointError, match="loss is nan"):
         run("run", agent_diverge_after=6, loop_checkpoint_seconds=0)
     assert runs.saved_agent("run")["params"][1] == 6
+
+
+def test_parameters_that_an_update_ruined_are_not_saved_though_its_loss_was_finite(monkeypatch):
+    learn = TinyAgent.learn
+
+    def ruin(*arguments):
+        (params,), info = learn(*arguments)
+        return TinyState(jnp.where(params[1] == 8, jnp.inf, params)), info
+
+    monkeypatch.setattr(TinyAgent, "learn", ruin)
+    with pytest.raises(FloatingPointError, match="parameters are not finite"):
+        run("run", loop_checkpoint_seconds=0, loop_log_every=8)
+    assert runs.saved_agent("run")["params"][1] == 6
+
+
+@pytest.mark.parametrize("env", [CountingEnv, CountingPool])
+def test_memory_and_disk_after_many_wraps_are_what_they_were_after_one(env, monkeypatch):
+    held, save = [], Session.save
+
+    def measure(session, run):
+        save(session, run)
+        gc.collect()
+        held.append((sum(x.nbytes for x in jax.live_arrays()), len(list(run.folder.path.rglob("*.npz")))))
+
+    monkeypatch.setattr(Session, "save", measure)
+    monkeypatch.setattr(Trainer, "_save_or_stop", lambda *_, **__: None)
+    for out, steps in ("one", 100), ("thirty", 2000):
+        run(out, env, steps=steps, replay_capacity=64)
+    assert held[0] == held[1]
+
+
+@pytest.mark.parametrize("env", [CountingEnv, CountingPool])
+def test_an_agent_is_traced_once_for_training(env, monkeypatch):
+    calls = []
+    for name in "act", "relabel", "learn":
+        method = getattr(TinyAgent, name)
+        monkeypatch.setattr(TinyAgent, name, lambda *given, f=method: calls.append(f.__name__) or f(*given))
+    run("run", env, steps=50, loop_eval_episodes=0)
+    assert calls == ["act", "relabel", "learn"]
 
 
 def test_an_observation_that_is_not_finite_is_named():

@@ -125,6 +125,12 @@ def test_a_larger_budget_keeps_the_replay_and_writes_only_new_steps():
     assert np.count_nonzero(restored_replay("run").masses[0]) == 20 - 1 - 2  # less the context and a window
 
 
+def test_a_finished_run_is_evaluated_again_when_its_evaluation_changes():
+    train(TINY_AGENT, COUNTING_ENV, steps=200, out="run", overrides=SMALL_LOOP, quiet=True)
+    resume("run", overrides={"loop.eval_episodes": 5}, quiet=True)
+    assert sum(row["kind"] == "eval" for row in runs.rows("run")) == 5
+
+
 def test_stored_extras_resume_in_another_precision(monkeypatch):
     train(TINY_AGENT, COUNTING_ENV, steps=100, out="run", overrides=SMALL_LOOP, quiet=True)
     narrow, act = restored_replay("run").steps.extras, TinyAgent.act
