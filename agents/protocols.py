@@ -82,6 +82,15 @@ class Agent(Protocol):
 
 
 @runtime_checkable
+class Diagnoses(Protocol):
+    """An agent with figures that are too costly for every update. They are worked out for each line of the log."""
+
+    def diagnostics(self, state: Any, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
+        """Scalars by name. NaN means that the batch had nothing to measure, and is left out."""
+        ...
+
+
+@runtime_checkable
 class MakesVideos(Protocol):
     """An agent that can show what it has learned."""
 

@@ -12,9 +12,10 @@ import numpy as np
 from .display import Display
 from .loop import hosts
 from .loop.evaluation import Evaluator
+from .loop.inspection import Inspector
 from .loop.machine import seed_keys
+from .loop.programs import Program
 from .loop.scoreboard import Episode, Tally
-from .loop.videos import Filmer
 from .session import Run, Session
 from .storage import snapshots
 from .storage.folder import write_json
@@ -41,7 +42,7 @@ class Tools(NamedTuple):
     """What the seeds of a session share."""
 
     evaluator: Evaluator | None
-    filmer: Filmer
+    inspector: Inspector
     display: Display
     between_chunks: Callable[[], None]  # of an evaluation
 
@@ -104,11 +105,13 @@ class Recorder:
 
     def log(self) -> None:
         progress, totals = self.run.progress, self._finite_totals(clear=True)
+        diagnostics = self._inspect(self._tools.inspector.diagnostics)
         updates, seconds = self._session.updates, self._session.seconds(self.run)
         count = updates - progress.logged_updates
         values = {"updates": updates, "seconds": sum(seconds.values()), "steps_per_second": self._rate(self._logged)}
         values |= {"return/train": statistics.fmean(progress.unlogged_scores)} if progress.unlogged_scores else {}
         values |= {name: total / count for name, total in totals.items() if count}
+        values |= {name: float(value) for name, value in diagnostics.items() if np.isfinite(value)}
         values |= {f"time/{activity}": spent for activity, spent in seconds.items()}
         self._logs.metrics(self.run.board.agent_steps, values)
         if self.run.index == 0:
@@ -171,12 +174,14 @@ class Recorder:
     def _acting_params(self) -> Any:
         return self._agent.acting_params(self._session.learner(self.run).agent)
 
+    def _inspect(self, question: Program | None) -> dict[str, np.ndarray]:
+        if question is None or not self._session.updates:  # before the first, replay may hold no window
+            return {}
+        return self._tools.inspector.ask(question, self._session.learner(self.run), self._session.replay(self.run))
+
     def _film(self) -> None:
-        if self._tools.filmer.has_videos and self._session.updates:  # before that, replay may hold no window
-            for name, frames in self._tools.filmer(
-                self._session.learner(self.run), self._session.replay(self.run)
-            ).items():
-                self._logs.video(self.run.board.agent_steps, name, frames)
+        for name, frames in self._inspect(self._tools.inspector.videos).items():
+            self._logs.video(self.run.board.agent_steps, name, frames)
 
     def _keep_snapshot(self) -> None:
         params = hosts.local(self._acting_params())

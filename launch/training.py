@@ -8,8 +8,8 @@ import jax
 from .display import Display
 from .loop import hosts
 from .loop.evaluation import Evaluator
+from .loop.inspection import Inspector
 from .loop.scoreboard import Tally
-from .loop.videos import Filmer
 from .recorder import Recorder, Summary, Tools
 from .runtime import StopRequest
 from .session import Session
@@ -30,7 +30,9 @@ class Trainer:
         self._settings, self._active = plan.config.loop, []
         episodes, stages = self._settings.eval_episodes, plan.stages
         evaluator = Evaluator(plan.config, plan.agent, episodes, stages.mesh, clock) if episodes else None
-        tools = Tools(evaluator, Filmer(plan.agent, stages, clock), display, lambda: self._save_or_stop(on_time=False))
+        tools = Tools(
+            evaluator, Inspector(plan.agent, stages, clock), display, lambda: self._save_or_stop(on_time=False)
+        )
         for run in session.runs:
             logs = Logs(run.folder if hosts.is_first() else None, run.config, plan.specs.action_repeat)
             cleanup.enter_context(logs.opened_at(run.board.agent_steps, session.updates))

@@ -16,12 +16,12 @@ from ..protocols import ActingParams, Batch, LearnInfo, Mode, Steps
 from ..replay import Sampling
 from .actor_critic import ActorCritic
 from .codecs import split_specs
+from .diagnostics import comparison_videos, errors_by_depth
 from .exploration import Noisy, Sampled
 from .open_loop import Rollouts
 from .planner import LatentModel, Planner
 from .rssm import State
 from .starts import StoredStart, ZeroStart
-from .videos import comparison_videos
 from .world_model import Sequence, WorldModel
 
 
@@ -107,6 +107,9 @@ class Dreamer:
         metrics["gradient_norm"] = optax.tree.norm(gradients)
         info = LearnInfo(metrics, extras=_swap_time(self.start.store(posterior)))
         return DreamerState(params, averages, optimizer, updates), info
+
+    def diagnostics(self, state: DreamerState, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
+        return errors_by_depth(self.world, state.params, key, self._sequence(batch.steps))
 
     def videos(self, state: DreamerState, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
         """For each image: the truth, an open-loop prediction and their difference."""

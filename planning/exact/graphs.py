@@ -15,4 +15,6 @@ def steps_to(targets: np.ndarray, successors: Any, usable: Any) -> np.ndarray:
     ends = np.reshape(np.asarray(successors), usable.shape)[usable]
     starts = np.append(0, usable.sum(-1).cumsum()).astype(np.int32)
     graph = scipy.sparse.csr_array((np.ones(len(ends), bool), ends, starts), (size, size))
-    return scipy.sparse.csgraph.dijkstra(graph.T.tocsr(), indices=np.flatnonzero(targets), unweighted=True, min_only=True)
+    return scipy.sparse.csgraph.dijkstra(
+        graph.T.tocsr(), indices=np.flatnonzero(targets), unweighted=True, min_only=True
+    )

@@ -81,7 +81,11 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
 
     nodes = plant(problem.root, problem.num_simulations + 1)
     if problem.rules.root is None:
-        nodes = _rescore_changed(problem, nodes, tie_keys[0], jnp.zeros((batch, 1, 1), jnp.int32))
+        zero = jnp.int32(0)
+        first = jax.vmap(problem.rules.interior, (0, 0, None, None))(
+            tie_keys[0], _root_view(problem, nodes), zero, zero
+        )
+        nodes = nodes._replace(choice=nodes.choice.at[:, 0].set(first))
     carry, start = (problem.key, nodes), 0
     for width, same in itertools.groupby(widths):
         stop = start + len(list(same))

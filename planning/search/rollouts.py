@@ -39,11 +39,11 @@ class GameTree:
 
     def root(self, params: Any, key: jax.Array, state: Any, timestep: TimeStep) -> Any:
         logits, value = self.evaluate(params, key, state, timestep)
-        embedding = state, lookup(timestep.observation, TO_PLAY), timestep.step_type == LAST
+        embedding = state, lookup(timestep.observation, TO_PLAY), timestep.step_type == LAST, value
         return RootFnOutput(prior_logits=only_legal(logits, timestep.observation), value=value, embedding=embedding)
 
     def recurrent(self, params: Any, key: jax.Array, action: jax.Array, embedding: Any) -> tuple[Any, Any]:
-        (state, mover, ended), (step_key, leaf_key) = embedding, jax.random.split(key)
+        (state, mover, ended, last_value), (step_key, leaf_key) = embedding, jax.random.split(key)
         state, timestep, discount = advance(self.env, step_key, state, mover, action, self.discount)
         # What an environment does after LAST is undefined.
         leaf = self.root(
@@ -51,12 +51,12 @@ class GameTree:
         )
         over = ended | (timestep.discount == 0)
         step = RecurrentFnOutput(
-            reward=jnp.where(ended, 0, timestep.reward),
+            reward=jnp.where(ended, last_value, timestep.reward),  # so that a time limit keeps its value
             discount=jnp.where(over, 0, discount),
             prior_logits=leaf.prior_logits,
             value=jnp.where(over, 0, leaf.value),
         )
-        return step, leaf.embedding
+        return step, (*leaf.embedding[:-1], step.value)
 
 
 def advance(

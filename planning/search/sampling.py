@@ -42,6 +42,7 @@ def merge_repeats(actions: jax.Array, logits: jax.Array) -> Samples:
 def draw_categorical(key: jax.Array, logits: jax.Array, count: int, uniform: float) -> tuple[jax.Array, jax.Array]:
     """`[..., count]` indices from β = (1 − uniform) π + uniform × (each possible one alike), and log π − log β."""
     log_policy, possible = jax.nn.log_softmax(logits), logits > IMPOSSIBLE
+    possible |= ~possible.any(-1, keepdims=True)  # as at the end of some games
     proposal = (1 - uniform) * jnp.exp(log_policy) + uniform * possible / possible.sum(-1, keepdims=True)
     running = jnp.cumsum(proposal, axis=-1)[..., None, :]
     # One number for each draw, where `jax.random.categorical` would take one for each action too.

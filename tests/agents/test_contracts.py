@@ -12,7 +12,7 @@ from helpers import tiny_agents as tiny
 from helpers.muzero import shaken
 from planax.agents.catalog import AGENTS
 from planax.agents.networks.actions import DiscreteActions
-from planax.agents.protocols import RemembersMoves
+from planax.agents.protocols import Diagnoses, RemembersMoves
 from planax.envs import LAST
 
 CASES = [*AGENTS, *(f"{name}/continuous" for name in tiny.CONTINUOUS_AGENTS if name != "planet")]
@@ -126,17 +126,23 @@ def test_memory_that_holds_an_action_can_be_told_the_one_really_played(case):
 
 CALIBRATION, GAIN = {"value/predicted", "value/target"}, {"search/kl_from_prior"}
 BY_DEPTH = {"value_error/depth_0", "value_error/depth_2", "reward_error/depth_1", "reward_error/depth_2"}
-MODEL_LOSSES = {"loss/dynamics", "loss/reward", "loss/continue"}
+MODEL_ERRORS = {"loss/dynamics", "reward_error/depth_1", "observation_error/depth_1", "observation_error/depth_2"}
 DIAGNOSTICS = (
     dict.fromkeys(tiny.SEARCHING, CALIBRATION | GAIN | BY_DEPTH)
     | dict.fromkeys(tiny.SIMULATING, CALIBRATION | GAIN)
-    | dict.fromkeys(tiny.DREAMERS, CALIBRATION | MODEL_LOSSES)
+    | dict.fromkeys(tiny.DREAMERS, CALIBRATION | MODEL_ERRORS)
     | dict.fromkeys(tiny.MODEL_FREE, CALIBRATION)
     | dict.fromkeys(tiny.CLASSICAL, frozenset({"loss"}))
-    | {"planet": MODEL_LOSSES, "alphago": {"loss/supervised", "loss/rollout", "loss/reinforced", "loss/value"}}
+    | {
+        "planet": MODEL_ERRORS,
+        "alphago": CALIBRATION | {"loss/supervised", "loss/rollout", "loss/reinforced", "loss/value"},
+    }
 )
 
 
 def test_the_logs_hold_the_diagnostics_that_the_manual_lists(case):
     logged = [case.update(*lesson)[1].metrics for lesson in case.lessons]
-    assert {name for name in DIAGNOSTICS[case.name] if not any(metrics[name] for metrics in logged)} == set()
+    if isinstance(case.agent, Diagnoses):
+        logged += [jax.jit(case.agent.diagnostics)(case.lessons[-1][0], jax.random.key(0), case.lessons[-1][1])]
+    measured = {name for metrics in logged for name, value in metrics.items() if abs(value) > 0}
+    assert DIAGNOSTICS[case.name] - measured == set()

@@ -31,6 +31,7 @@ def test_dreamer_v3_resumes_bit_for_bit_films_and_rolls_out(monkeypatch):
     resume("run", quiet=True)
     runs.assert_same_run("run", "unbroken")
 
+    assert any(row.get("observation_error/depth_2") for row in runs.rows("run", "metrics"))
     events = next(Path("unbroken").glob("events.out.tfevents.*")).read_bytes()
     assert events.count(b"open_loop/observation") == 5
     video = imageio.imread(io.BytesIO(events[re.search(b"GIF8", events).start() :]), extension=".gif", index=None)

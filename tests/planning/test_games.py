@@ -158,3 +158,15 @@ def test_a_turned_game_is_the_same_game_and_its_state_survives_packing(game):
     turned = np.asarray(boards(np.argsort(actions)[:, [0, 1, 5, 6]])).reshape(*cells.shape, 2)
     assert turned[0].sum() == 4 and len(np.unique(turned, axis=0)) == len(cells)
     np.testing.assert_array_equal(turned, turned[0][cells])
+
+
+@pytest.mark.parametrize(("terminates", "expected"), [(False, 100), (True, 0)])
+def test_search_past_a_time_limit_keeps_the_last_value_and_past_a_termination_none(terminates, expected):
+    class OneStep:
+        def step(self, state, key, action):
+            return state, transition(state, 0.0, terminates, True)
+
+    game = GameTree(OneStep(), lambda *_: (jnp.zeros((1, 2)), jnp.full(1, 100.0)))
+    root = game.root(None, KEY, jnp.zeros(1), jax.vmap(restart)(jnp.zeros(1)))
+    tree = muzero_policy(None, KEY, root, game.recurrent, 12, dirichlet_fraction=0.0).search_tree
+    assert tree.summary().qvalues.tolist() == [[expected] * 2]

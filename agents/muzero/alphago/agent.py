@@ -170,6 +170,13 @@ class AlphaGo:
         extras = jax.tree.map(lambda x: x[:, None], root.extras._replace(stage=jnp.where(again, stage, UNUSED)))
         return self._hand_down(state, stage), LearnInfo(metrics | {"stage": stage}, again, extras)
 
+    def diagnostics(self, state: AlphaGoState, key: jax.Array, batch: Batch) -> dict[str, jax.Array]:
+        outcome, ended = self.relabel(state, key, batch).labels
+        root = jax.tree.map(lambda x: x[:, 0], batch.steps)
+        counts = ended & (root.extras.stage == VALUE)
+        predicted = self.networks.value(state.params.value, root.timestep.observation)
+        return {"value/predicted": predicted.mean(where=counts), "value/target": outcome.mean(where=counts)}
+
     def _hand_down(self, state: AlphaGoState, stage: jax.Array) -> AlphaGoState:
         """The reinforced policy starts as the supervised one. Snapshots follow it, each up to its own moment."""
         settings, params = self.settings, state.params
