@@ -88,7 +88,8 @@ class ActorCritic:
         features = stop_gradient(imagined.states.features)
         weights = stop_gradient(jnp.cumprod(imagined.discounts, axis=0))[:-1]
 
-        policy = self._policy(params["actor"], features[:-1])
+        # XLA fails to compile the first layer for an H100, at some sizes, if it may fuse this slice into it.
+        policy = self._policy(params["actor"], jax.lax.optimization_barrier(features[:-1]))
         objective = self.estimator.objective(policy, imagined.actions, imagined.returns, imagined.values[:-1])
         # Over all H + 1 states, so that the critic's forward pass is the one that gave the values.
         # XLA fails to compile the loss for an H100 if the unused last target is concatenated.
