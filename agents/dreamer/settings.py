@@ -12,8 +12,8 @@ WIDTHS = {"200k": 32, "1m": 64, "12m": 256, "25m": 384, "50m": 512, "100m": 768,
 @dataclasses.dataclass(frozen=True)
 class FamilySettings(Settings):
     batch_size: int = setting(16, "Sequences in an update, over all devices.", at_least=1)
-    batch_length: int = setting(64, "Steps in a sequence.", at_least=2)
-    horizon: int = setting(15, "Steps of imagination, or of a plan.", at_least=1)
+    batch_length: int = setting(64, "Steps in a sequence.", at_least=2, at_most=2**16)
+    horizon: int = setting(15, "Steps of imagination, or of a plan.", at_least=1, at_most=1024)
     discount: float = setting(1 - 1 / 333, "Gamma.", at_least=0, at_most=1)
     free_nats: float = setting(1.0, "The KL is not trained below this.", at_least=0)
     reconstruction_weight: float = setting(1.0, "Weight of the observations' likelihood.", above=0)
@@ -75,7 +75,7 @@ class V2Settings(V1Settings):
     stoch: int = redefault(EarlySettings, "stoch", 32)
     classes: int = setting(32, "Classes of each latent variable.", at_least=2, at_most=256)
     channels: int = redefault(EarlySettings, "channels", 48)
-    layers: int = setting(4, "Hidden layers of heads.", at_least=1)
+    layers: int = setting(4, "Hidden layers of heads.", at_least=1, at_most=256)
     kl_balance: float = setting(0.8, "The share of the KL that trains the prior.", at_least=0, at_most=1)
     exploration: float = redefault(EarlySettings, "exploration", 0.0)
     entropy: float = redefault(V1Settings, "entropy", 1e-4)
@@ -85,7 +85,7 @@ class V2Settings(V1Settings):
 
 @dataclasses.dataclass(frozen=True)
 class PlanetSettings(EarlySettings):
-    horizon: int = setting(12, "Steps of a plan.", at_least=1)
+    horizon: int = setting(12, "Steps of a plan.", at_least=1, at_most=1024)
     discount: float = redefault(FamilySettings, "discount", 1.0)
     width: int = redefault(EarlySettings, "width", 300)
     reward_weight: float = redefault(EarlySettings, "reward_weight", 10.0)

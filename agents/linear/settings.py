@@ -20,7 +20,9 @@ class LinearDynaSettings(Settings):
     )
     memory: int = setting(1000, "Feature vectors that `visited` keeps.", at_least=1, at_most=2**24)
     threshold: float = setting(1e-4, "Prioritized sweeping ignores errors up to this.", at_least=0)
-    tilings: int = setting(8, "Grids of the tile coding. Numbered states are one-hot instead.", at_least=1)
+    tilings: int = setting(
+        8, "Grids of the tile coding. Numbered states are one-hot instead.", at_least=1, at_most=1024
+    )
     tiles: int = setting(6, "Tiles along each side of a grid.", at_least=1)
     max_features: int = setting(2048, "More tiles than this are hashed down to it.", at_least=1)
     low: tuple[float, ...] | None = setting(None, "Lower bounds of the tile coding. Default: the observation's.")

@@ -9,7 +9,7 @@ from ...envs.settings import Settings, redefault, setting
 @dataclasses.dataclass(frozen=True)
 class QSettings(Settings):
     width: int = setting(512, "Units of each dense layer, and of the LSTM.", at_least=1)
-    history: int = setting(1, "Observations stacked as input.", at_least=1)
+    history: int = setting(1, "Observations stacked as input.", at_least=1, at_most=1024)
     precision: Literal["auto", "float32", "bfloat16"] = setting("auto", "auto is bfloat16 on accelerators.")
     discount: float = setting(0.997, "Gamma.", at_least=0, at_most=1)
     td_steps: int = setting(5, "Rewards in a target, before the bootstrap.", at_least=1, at_most=100)
@@ -24,8 +24,8 @@ class QSettings(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class R2D2Settings(QSettings):
-    sequence: int = setting(80, "Steps of a sequence that are trained on.", at_least=1)
-    burn_in: int = setting(40, "Steps before those that only renew the stored state.", at_least=0)
+    sequence: int = setting(80, "Steps of a sequence that are trained on.", at_least=1, at_most=2**16)
+    burn_in: int = setting(40, "Steps before those that only renew the stored state.", at_least=0, at_most=2**16)
     epsilon: float = setting(0.4, "Of the actor that explores most.", at_least=0, at_most=1)
     epsilon_spread: float = setting(7.0, "The others raise it to powers of up to 1 + this.", at_least=0)
     priority_exponent: float = setting(0.9, "Alpha of prioritised replay.", at_least=0)

@@ -15,17 +15,19 @@ class FamilySettings(Settings):
 
     network: Literal["auto", "mlp", "conv"] = setting("auto", "auto is conv when there is an image or a board.")
     width: int = setting(64, "Units or channels of the hidden state.", at_least=2)
-    blocks: int = setting(1, "Residual blocks in the representation, and in the dynamics.", at_least=0)
-    downsample_blocks: tuple[int, ...] = setting((0, 1, 1), "Blocks at 1/2, 1/4 and 1/8 of a frame.", at_least=0)
+    blocks: int = setting(1, "Residual blocks in the representation, and in the dynamics.", at_least=0, at_most=256)
+    downsample_blocks: tuple[int, ...] = setting(
+        (0, 1, 1), "Blocks at 1/2, 1/4 and 1/8 of a frame.", at_least=0, at_most=256
+    )
     head_width: int = setting(64, "Hidden units of the policy, value and reward heads.", at_least=1)
     support: int | None = setting(300, "Values use the bins −support…support, after h. none is a tanh.", at_least=1)
-    history: int = setting(1, "Observations stacked as input.", at_least=1)
-    action_history: int = setting(0, "Past actions given as input.", at_least=0)
+    history: int = setting(1, "Observations stacked as input.", at_least=1, at_most=1024)
+    action_history: int = setting(0, "Past actions given as input.", at_least=0, at_most=1024)
     precision: Literal["auto", "float32", "bfloat16"] = setting("auto", "auto is bfloat16 on accelerators.")
 
     discount: float = setting(0.997, "Gamma.", at_least=0, at_most=1)
-    unroll: int = setting(5, "Model steps trained from each position.", at_least=1)
-    td_steps: int = setting(10, "Rewards in a value target, before the bootstrap.", at_least=1)
+    unroll: int = setting(5, "Model steps trained from each position.", at_least=1, at_most=1024)
+    td_steps: int = setting(10, "Rewards in a value target, before the bootstrap.", at_least=1, at_most=2**16)
     value_weight: float = setting(1.0, "Weight of the value loss.", at_least=0)
     root_weight: float = setting(1.0, "Weight of the root's losses. Each later step has 1 / unroll.", at_least=0)
     target_period: int = setting(100, "Updates between copies to the target network.", at_least=1)
@@ -78,7 +80,7 @@ class ReanalyzeSettings(MuZeroSettings):
 @dataclasses.dataclass(frozen=True)
 class GumbelSettings(FamilySettings):
     simulations: int = redefault(FamilySettings, "simulations", 16)
-    considered_actions: int = setting(16, "Root actions sampled without replacement.", at_least=1)
+    considered_actions: int = setting(16, "Root actions sampled without replacement.", at_least=1, at_most=2**16)
     value_scale: float = setting(0.1, "c_scale: 0.1 for Atari and 1 for board games in the paper.", above=0)
     batch_rounds: bool = setting(True, "One model call for each round of sequential halving.")
     reanalyze: float = redefault(ReanalyzeSettings, "reanalyze", 0.0)
@@ -97,7 +99,9 @@ class EitherSettings(GumbelSettings, MuZeroSettings):
 
 @dataclasses.dataclass(frozen=True)
 class SampledSettings(EitherSettings):
-    samples: int | None = setting(20, "Actions drawn at each node. none is all, or 16 if continuous.", at_least=1)
+    samples: int | None = setting(
+        20, "Actions drawn at each node. none is all, or 16 if continuous.", at_least=1, at_most=2**16
+    )
     wide_samples: float = setting(0.25, "Share of the root's that explore, in training.", at_least=0, at_most=1)
     action_bins: int | None = setting(7, "Values of each continuous dimension. none is a Normal.", at_least=2)
     td_steps: int = redefault(FamilySettings, "td_steps", 5)
@@ -144,7 +148,7 @@ class AlphaZeroSettings(EitherSettings):
     unroll: int = setting(0, "There is no model to train.", at_least=0, at_most=0)
     history: int = setting(1, "The simulator's observation is the whole input.", at_least=1, at_most=1)
     action_history: int = setting(0, "Likewise.", at_least=0, at_most=0)
-    td_steps: int = setting(128, "Games longer than this are completed by search's value.", at_least=1)
+    td_steps: int = setting(128, "Games longer than this are completed by search's value.", at_least=1, at_most=2**16)
     priority_exponent: float = redefault(FamilySettings, "priority_exponent", 0.0)
 
 

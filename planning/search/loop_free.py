@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 
 from .nodes import NONE, Nodes, as_tree, plant, take
+from .qtransforms import Reach, q_range
 from .simulation import simulate
 
 
@@ -23,7 +24,7 @@ class Rules:
 
     interior: Callable[..., Any]  # (key, tree, node, depth) -> action
     root: Callable[..., Any] | None  # (key, tree, node) -> action; None for `interior` at depth 0
-    local: bool  # whether they read only the node that they score, so that other nodes keep their choice
+    reach: Reach  # with "node", a node keeps its choice until its own statistics change
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
 
 
 def _root_view(problem: Problem, nodes: Nodes) -> Any:
-    only = jnp.zeros_like(nodes.choice[:, :1]) if problem.rules.local else None
+    only = jnp.zeros_like(nodes.choice[:, :1]) if problem.rules.reach == "node" else None
     return as_tree(nodes, problem.invalid_actions, problem.extra_data, only)
 
 
@@ -113,7 +114,7 @@ def _rescore_changed(problem: Problem, nodes: Nodes, keys: jax.Array, changed: j
         changed = changed[..., 1:]
     _, lanes, depths = changed.shape
     span = min(depths, _depths_per_pass(batch, size, num_actions))
-    if not problem.rules.local or lanes * span >= size - 1:
+    if problem.rules.reach != "node" or lanes * span >= size - 1:
         return nodes._replace(choice=_choices(problem, nodes, keys, None))
 
     def rescore_span(index: Any, choice: jax.Array) -> jax.Array:
@@ -140,10 +141,11 @@ def _choices(problem: Problem, nodes: Nodes, keys: jax.Array, only: jax.Array | 
     rule = problem.rules.interior
 
     def one_tree(key: jax.Array, tree: Any, depth: jax.Array) -> jax.Array:
-        if not problem.rules.local:
+        if problem.rules.reach == "tree":
             return jax.vmap(rule, (None, None, 0, 0))(key, tree, jnp.arange(len(depth)), depth)
         # Scoring node 0 of one-node trees is a reshape, where indexing the whole tree is a gather.
         shared = {"root_invalid_actions": tree.root_invalid_actions, "extra_data": tree.extra_data}
+        shared["embeddings"] = q_range(tree) if problem.rules.reach == "range" else None
         per_node = tree.replace(root_invalid_actions=None, extra_data=None, embeddings=None)
         single = jax.tree.map(lambda x: x[:, None], per_node)
         return jax.vmap(lambda one, at: rule(key, one.replace(**shared), jnp.int32(0), at))(single, depth)

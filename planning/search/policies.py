@@ -15,7 +15,7 @@ from . import engines, halving, loop_free
 from .chance import ChanceModel, with_chance_nodes
 from .engines import Engine
 from .loop_free import Problem, Rules
-from .qtransforms import QTransform, is_local
+from .qtransforms import QTransform, reach_of
 from .types import GumbelMuZeroExtraData, PolicyOutput
 
 
@@ -75,7 +75,7 @@ def muzero_policy(
     puct = functools.partial(
         mctx.muzero_action_selection, pb_c_init=pb_c_init, pb_c_base=pb_c_base, qtransform=qtransform
     )
-    rules = Rules(interior=puct, root=None, local=is_local(qtransform))
+    rules = Rules(interior=puct, root=None, reach=reach_of(qtransform))
     arguments = num_simulations, invalid_actions, max_depth, loop_fn
     problem = _pose(params, search_key, root, recurrent_fn, rules, *arguments)
     engines.check(problem, engine)
@@ -137,7 +137,7 @@ def gumbel_muzero_policy(
             max_num_considered_actions=max_num_considered_actions,
             qtransform=qtransform,
         ),
-        local=is_local(qtransform),
+        reach=reach_of(qtransform),
     )
     arguments = num_simulations, invalid_actions, max_depth, loop_fn
     root, extra_data = root.replace(prior_logits=logits), GumbelMuZeroExtraData(root_gumbel=gumbel)

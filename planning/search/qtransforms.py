@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -44,15 +44,28 @@ def qtransform_by_outcome(tree: Any, node_index: Any) -> jax.Array:
     return _if_possible(tree, node_index, (qvalues + 1) / 2)
 
 
-def _within_tree(tree: Any, values: jax.Array, epsilon: float) -> jax.Array:
+class QRange(NamedTuple):
+    """Over the edges of a tree. If it has none, `low` is above `high`."""
+
+    low: jax.Array
+    high: jax.Array
+
+
+def q_range(tree: Any) -> QRange:
+    """Of an unbatched tree. A view of one node carries its whole tree's, in place of embeddings."""
+    if isinstance(tree.embeddings, QRange):
+        return tree.embeddings
     # Each node but the root has one edge into it, so this reads N edges and not N × A.
     edges = tree.parents, tree.action_from_parent
     qvalues = tree.children_rewards[edges] + tree.children_discounts[edges] * tree.node_values
     exists = tree.parents != mctx.Tree.NO_PARENT
-    low = jnp.min(jnp.where(exists, qvalues, jnp.inf))
-    high = jnp.max(jnp.where(exists, qvalues, -jnp.inf))
+    return QRange(jnp.min(jnp.where(exists, qvalues, jnp.inf)), jnp.max(jnp.where(exists, qvalues, -jnp.inf)))
+
+
+def _within_tree(tree: Any, values: jax.Array, epsilon: float) -> jax.Array:
+    low, high = q_range(tree)
     # The clip keeps a rounding difference from being magnified by a range of zero.
-    return jnp.where(exists.any(), (jnp.clip(values, low, high) - low) / jnp.maximum(high - low, epsilon), 0)
+    return jnp.where(low <= high, (jnp.clip(values, low, high) - low) / jnp.maximum(high - low, epsilon), 0)
 
 
 def _if_possible(tree: Any, node_index: Any, scores: jax.Array) -> jax.Array:
@@ -60,16 +73,20 @@ def _if_possible(tree: Any, node_index: Any, scores: jax.Array) -> jax.Array:
     return jnp.where(tree.children_prior_logits[node_index] > IMPOSSIBLE, scores, -1)
 
 
-_LOCAL = (
-    mctx.qtransform_by_min_max,
-    mctx.qtransform_by_parent_and_siblings,
-    mctx.qtransform_completed_by_mix_value,
-    qtransform_by_outcome,
+Reach = Literal["node", "range", "tree"]
+"""What a rule reads: only the node that it scores, that and the tree's `q_range`, or anything."""
+
+_REACHES: tuple[tuple[Callable[..., Any], Reach], ...] = (
+    (mctx.qtransform_by_min_max, "node"),
+    (mctx.qtransform_by_parent_and_siblings, "node"),
+    (mctx.qtransform_completed_by_mix_value, "node"),
+    (qtransform_by_outcome, "node"),
+    (qtransform_by_tree_min_max, "range"),
+    (qtransform_by_mean_q, "range"),
 )
 
 
-def is_local(qtransform: QTransform) -> bool:
-    """Whether `qtransform` is known to read nothing but the node that it scores."""
+def reach_of(qtransform: QTransform) -> Reach:
     while isinstance(qtransform, functools.partial):
         qtransform = qtransform.func
-    return qtransform in _LOCAL
+    return next((reach for known, reach in _REACHES if known is qtransform), "tree")

@@ -108,7 +108,7 @@ def rollout_mcts(
 
     game, (root_key, search_key) = GameTree(env, evaluate), jax.random.split(key)
     root = game.root(None, root_key, state, timestep)
-    rules = Rules(functools.partial(uct_action_selection, exploration=exploration), root=None, local=True)
+    rules = Rules(functools.partial(uct_action_selection, exploration=exploration), root=None, reach="node")
     nothing_invalid = jnp.zeros_like(root.prior_logits)
     problem = Problem(None, search_key, root, game.recurrent, rules, rollouts, None, nothing_invalid, None)
     # Its trees are wide and shallow, where a CPU walks down faster than it reads all nodes.

@@ -50,6 +50,7 @@ def refusal(arguments, capsys):
         ("train muzero cartpole --loop.devices 99", "JAX sees 1"),
         ("train muzero cartpole --replay.capacity 10", "replay.capacity must be at least"),
         ("train muzero cartpole --steps 1e10 --replay.capacity 1e10 --agent.history 2", "has room for"),
+        ("train muzero cartpole --agent.blocks 1e6", "agent.blocks must be at most 256"),
         ("train muzero cartpole --agent.width 1e6", "Make its networks smaller"),
         ("train muzero cartpole --agent.batch_size 1e12", "Lower agent.batch_size"),
         ("train muzero cartpole --seeds 1 1 --dry-run", "different numbers"),

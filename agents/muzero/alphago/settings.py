@@ -13,8 +13,8 @@ class AlphaGoSettings(Settings):
     teacher_rollouts: int = setting(100, "Rollouts for each move of that player.", at_least=1, at_most=30_000)
     supervised_updates: int = setting(2000, "Updates of the supervised and the rollout policy.", at_least=1)
     reinforce_updates: int = setting(2000, "Updates by policy gradient. The value network gets the rest.", at_least=1)
-    snapshots: int = setting(8, "Past policies that the policy gradient plays against.", at_least=1)
-    longest_game: int = setting(42, "Moves within which a game must end to be learned from.", at_least=1)
+    snapshots: int = setting(8, "Past policies that the policy gradient plays against.", at_least=1, at_most=1024)
+    longest_game: int = setting(42, "Moves within which a game must end to be learned from.", at_least=1, at_most=2**16)
 
     simulations: int = redefault(FamilySettings, "simulations", 100)
     engine: Literal["auto", "mctx", "loop_free"] = redefault(FamilySettings, "engine", "auto")
@@ -24,7 +24,7 @@ class AlphaGoSettings(Settings):
 
     network: Literal["auto", "mlp", "conv"] = redefault(FamilySettings, "network", "auto")
     width: int = redefault(FamilySettings, "width", 64)
-    blocks: int = setting(1, "Residual blocks in each network.", at_least=0)
+    blocks: int = setting(1, "Residual blocks in each network.", at_least=0, at_most=256)
     precision: Literal["auto", "float32", "bfloat16"] = redefault(FamilySettings, "precision", "auto")
     batch_size: int = redefault(FamilySettings, "batch_size", 128)
     learning_rate: float = setting(1e-3, "Of Adam, for all but the policy gradient.", above=0)
