@@ -4,7 +4,7 @@ import dataclasses
 import math
 import operator
 import typing
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from .errors import UsageError
 
@@ -40,6 +40,10 @@ class Settings:
                 raise UsageError(f"{field.name} must be one of {choices}, not {value!r}.")
             for item in value if isinstance(value, tuple) else (value,):
                 _check_range(field, item)
+
+    def resolved(self) -> Self:
+        """With the defaults that depend on other fields filled in, as a run stores them."""
+        return self
 
 
 def _check_range(field: dataclasses.Field[Any], value: Any) -> None:

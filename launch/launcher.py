@@ -30,8 +30,6 @@ from .training import Trainer
 Runs = list[tuple[RunConfig, RunFolder]]
 """Runs that differ only in their seeds, and train as one program."""
 
-ENDING = ("loop.final_updates", "loop.eval_episodes", "loop.eval_limit")  # what a run does once it has its steps
-
 
 def start(runs: Runs, quiet: bool, profile: bool) -> list[Summary]:
     """Nothing is written until the run has been planned and compiled, and is known to fit."""
@@ -152,5 +150,6 @@ def _resume_together(runs: Runs, quiet: bool, profile: bool) -> dict[RunFolder, 
 def _finished(config: RunConfig, folder: RunFolder) -> Summary | None:
     summary = Summary(folder.path, **json.loads(folder.summary.read_bytes())) if folder.summary.exists() else None
     stored, wanted = folder.read_config()["settings"], config.to_json()["settings"]
-    same_ending = all(stored.get(name, 0) == wanted[name] for name in ENDING)
+    ending = ["loop.final_updates", *["loop.eval_episodes", "loop.eval_limit"] * bool(config.loop.eval_episodes)]
+    same_ending = all(stored.get(name, 0) == wanted[name] for name in ending)
     return summary if summary and summary.agent_steps >= config.steps and same_ending else None

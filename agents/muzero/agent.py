@@ -12,7 +12,6 @@ from dm_env import TimeStep
 
 from ...envs.protocols import LEGAL_ACTIONS, TO_PLAY, Env, Specs, lookup
 from ..networks.inputs import senses
-from ..networks.precision import cast_weights, compute_dtype
 from ..protocols import ActingParams, Batch, LearnInfo, Mode, Steps
 from ..replay import History, Prioritised, Sampling, Uniform
 from ..replay.history import Recent, Stack
@@ -20,6 +19,7 @@ from .augmentation import unchanged
 from .bootstrap import Bootstrap, SearchValue
 from .losses import ExtraLoss, Loss
 from .model import Model, at_every_step
+from .network import cast_for_search
 from .returns import Lookahead, NStep, Returns
 from .search import Decision, Position, Search
 from .settings import FamilySettings
@@ -151,7 +151,7 @@ class MuZero:
     def _decide(
         self, acting: ActingParams, key: jax.Array, stack: Stack, observation: Any, opening: Any, mode: Mode
     ) -> Decision:
-        params = cast_weights(acting.params, compute_dtype(self.settings.precision))
+        params = cast_for_search(getattr(self.model, "network", None), acting.params)
         root = self.model.root(params, jax.random.fold_in(key, 2**16), stack, observation)
         legal = lookup(observation, LEGAL_ACTIONS)
         # A finished game may have no legal action. Its search counts for nothing, but must stay finite.

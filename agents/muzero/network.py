@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from ..networks.actions import Actions, DiscreteActions
 from ..networks.inputs import as_floats, is_image
+from ..networks.precision import cast_weights
 from ..networks.residual import Blocks, Downsample, stem
 from ..replay.history import Stack
 from .rewards import StepRewards
@@ -121,3 +122,12 @@ class Network(nn.Module):
     def __call__(self, stack: Stack, action: jax.Array) -> Any:
         state = self.advance(self.represent(stack), action)
         return self.policy(state), self.value(state), self.reward(self.rewards(self.rewards.start(state), state)[1])
+
+
+def cast_for_search(network: Any, params: Any) -> Any:
+    """`cast_weights`, unless some part of the network is a user's own, which may compute in any type."""
+    if not isinstance(getattr(network, "representation", None), Representation):
+        return params
+    parts = [network, *(part for part in vars(network).values() if isinstance(part, nn.Module))]
+    built_in = all(type(part).__module__.startswith("planax.") for part in parts)
+    return cast_weights(params, network.representation.dtype) if built_in else params

@@ -56,9 +56,8 @@ class TrueModel:
         return self.support.mean(self.judge(params, key, stack)[1])
 
     def root(self, params: Any, key: jax.Array, stack: Stack, observation: Any) -> Any:
-        timestep = TimeStep(
-            jnp.full(len(stack.actions), MID), None, None, observation
-        )  # so that a time limit has a value
+        # Never LAST, so that the step at a time limit has a value.
+        timestep = TimeStep(jnp.full(len(stack.actions), MID), None, None, observation)
         return self._tree.root(params, key, jax.vmap(self.simulator.state_of)(observation), timestep)
 
     @property

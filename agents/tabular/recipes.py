@@ -1,5 +1,7 @@
 """The textbook algorithms (Sutton and Barto 2018), each a choice of parts."""
 
+from typing import Any
+
 from ...envs.protocols import Specs
 from ...envs.tabular.checks import check_size
 from ..classical.spaces import count_actions, count_states
@@ -8,7 +10,7 @@ from .models import CountModel, SampleModel
 from .settings import DynaSettings, QLearningSettings
 from .sweeping import Curious, Prioritized, Uniform
 
-MODELS = {"sample": (SampleModel, 1), "counts": (CountModel, 16)}  # each with its default of outcomes
+MODELS = {"sample": SampleModel, "counts": CountModel}
 
 
 def q_learning(specs: Specs, settings: QLearningSettings = QLearningSettings()) -> QLearning:
@@ -23,8 +25,8 @@ def dyna_q(specs: Specs, settings: DynaSettings = DynaSettings()) -> DynaQ:
         sweeping = Prioritized(steps, settings.threshold)
     else:
         sweeping = Curious(steps, settings.bonus) if settings.bonus else Uniform(steps)
-    model, outcomes = MODELS[settings.model]
-    return DynaQ(*shape, settings, model(*shape, settings.outcomes or outcomes, settings.discount), sweeping)
+    outcomes: Any = settings.resolved().outcomes
+    return DynaQ(*shape, settings, MODELS[settings.model](*shape, outcomes, settings.discount), sweeping)
 
 
 def table_shape(specs: Specs) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """What `--agent.FIELD` sets for Q-learning and Dyna-Q. The defaults are Sutton and Barto's for their maze."""
 
 import dataclasses
-from typing import Literal
+from typing import Literal, Self
 
 from ...envs.errors import UsageError
 from ...envs.settings import Settings, setting
@@ -30,3 +30,6 @@ class DynaSettings(QLearningSettings):
         super().__post_init__()
         if self.bonus and self.sweeping == "prioritized":
             raise UsageError("a bonus changes every priority at every step. Use sweeping uniform, or bonus 0.")
+
+    def resolved(self) -> Self:
+        return dataclasses.replace(self, outcomes=self.outcomes or {"sample": 1, "counts": 16}[self.model])

@@ -71,7 +71,7 @@ class Protocol:
         if not due <= steps <= due * (ALLOWED_OVERRUN if self.window else 1):
             found.append(f"steps is {steps:,}, not {due:,}")
         whole = -(-self.longest_episode // settings.get("env.action_repeat", 1))
-        for name, least in () if self.window else (("eval_episodes", self.eval_episodes), ("eval_limit", whole)):
+        for name, least in () if self.window else (("eval_episodes", 1), ("eval_limit", whole)):
             if (value := settings.get(f"loop.{name}", getattr(LoopSettings, name))) < least:
                 found.append(f"loop.{name} is {value:,}, not at least {least:,}")
         return found

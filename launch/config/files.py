@@ -61,7 +61,11 @@ def _from_yaml(text: str) -> Any:
     class Loader(yaml.SafeLoader):
         pass
 
-    Loader.add_constructor("tag:yaml.org,2002:map", lambda loader, node: _unrepeated(loader.construct_pairs(node)))
+    def mapping(loader: Loader, node: Any) -> dict[Any, Any]:
+        _unrepeated((str(name.value), None) for name, _ in node.value)
+        return loader.construct_mapping(node)
+
+    Loader.add_constructor("tag:yaml.org,2002:map", mapping)
     # YAML 1.1 would read 010 as 8, and 1:30 as 90.
     Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
     return yaml.load(text, Loader)

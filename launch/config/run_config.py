@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...envs.errors import UsageError
+from ...envs.settings import Settings
 from .. import presets
 from .overrides import Groups, convert, flatten, override
 from .settings import LoopSettings, ReplaySettings
@@ -90,6 +91,7 @@ def new_config(
     agent, env = find_agent(agent), find_env(env)
     chosen = presets.choose(agent.name, env.name, preset)
     settings = override(override(_defaults(agent, env), chosen.values), overrides)
+    settings = {name: group.resolved() if isinstance(group, Settings) else group for name, group in settings.items()}
     if settings["replay"].data is not None:
         settings, steps = override(settings, _fitting(Path(settings["replay"].data))), steps or 0
     steps = chosen.steps if steps is None else convert("steps", steps, int)

@@ -135,3 +135,10 @@ def _note_oddities(name: str, entries: Sequence[Entry], benchmark: Benchmark, no
             f"{name} ({counted(len(entries), 'run')}) follows no protocol. The nearest is {nearest.name},"
             f" but on {first.task} {'; '.join(nearest.departures(*described))}."
         )
+    elif not first.protocol.window:
+        played, asked = (
+            min(e.run.config["settings"]["loop.eval_episodes"] for e in entries),
+            first.protocol.eval_episodes,
+        )
+        if played < asked:
+            note(f"Runs of {name} play {played:,} evaluation episodes, where {first.protocol.name} has {asked:,}.")

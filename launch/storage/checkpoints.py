@@ -2,6 +2,10 @@
 
 import contextlib
 import json
+import logging
+import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +28,24 @@ def save(directory: Path, number: int, trees: dict[str, Any], progress: dict[str
     options = ocp.CheckpointManagerOptions(
         max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
     )
-    with contextlib.closing(ocp.CheckpointManager(directory, options=options)) as manager:
+    with _failing_plainly(directory), contextlib.closing(ocp.CheckpointManager(directory, options=options)) as manager:
         manager.save(number, args=ocp.args.Composite(**items, progress=ocp.args.JsonSave(progress)))  # pyright: ignore
+
+
+@contextlib.contextmanager
+def _failing_plainly(directory: Path) -> Iterator[None]:
+    """On a full disk, each of orbax's threads logs a traceback, and what it raises is a `ValueError`."""
+    logging.getLogger("absl").addFilter(_is_not_raised_too)
+    try:
+        yield
+    except ValueError as error:
+        if not (code := re.search(r"os_error_code='(\d+)'", str(error))):
+            raise
+        raise OSError(int(code[1]), os.strerror(int(code[1])), str(directory)) from None
+
+
+def _is_not_raised_too(record: logging.LogRecord) -> bool:
+    return "_SignalingThread.run() raised" not in str(record.msg)
 
 
 def load(directory: Path, number: int, item: str, template: Any) -> Any:

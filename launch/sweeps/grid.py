@@ -77,11 +77,7 @@ def _pair(
 ) -> tuple[str | None, Protocol]:
     """Fills in whichever of the preset and the protocol is not named. With no preset, each task takes its default."""
     offered = presets.PRESETS.get(agent, ()) if benchmark.prefix else ()
-    evaluation = {"loop.eval_episodes": max(each.eval_episodes for each in benchmark.protocols)}  # the sweep sets it
-    followed = {
-        each.name: protocol_of_preset(dataclasses.replace(each, values={**each.values, **evaluation}), benchmark)
-        for each in offered
-    }
+    followed = {each.name: protocol_of_preset(each, benchmark) for each in offered}
     fitting = [name for name, theirs in followed.items() if theirs]
     preset = preset or min(fitting, key=lambda name: followed[name] is not protocol, default=None)
     return preset, protocol or followed.get(preset or "") or benchmark.protocols[0]

@@ -11,11 +11,11 @@ from helpers.muzero import KEY, SMALL, VECTOR, random_batch, shaken
 from planax.agents.muzero import recipes
 from planax.agents.muzero.losses import Loss
 from planax.agents.muzero.model import LearnedModel
-from planax.agents.muzero.network import Network
+from planax.agents.muzero.network import Network, cast_for_search
 from planax.agents.muzero.settings import GumbelSettings, MuZeroSettings, ReanalyzeSettings
 from planax.agents.muzero.support import Outcome
 from planax.agents.muzero.targets import Targets
-from planax.envs import Specs, UsageError
+from planax.envs import Specs, UsageError, make
 
 
 class Scale(nn.Module):
@@ -126,3 +126,19 @@ def test_bfloat16_networks_keep_parameters_and_statistics_in_float32(observation
 def test_refuses_what_it_cannot_model(described, settings, message):
     with pytest.raises(UsageError, match=message):
         recipes.muzero(described, MuZeroSettings(**settings))
+
+
+def test_search_casts_the_weights_of_built_in_layers_and_none_beside_a_users_own():
+    class Own(nn.Module):
+        pass
+
+    settings = MuZeroSettings(precision="bfloat16")
+    agent = recipes.muzero(Specs.of(make("cartpole")), settings)
+    params, network = jax.eval_shape(agent.init, jax.random.key(0)).params, agent.model.network
+
+    def types(network):
+        cast = jax.eval_shape(lambda params: cast_for_search(network, params), params)
+        return {(path[-1].key, x.dtype.name) for path, x in jax.tree.leaves_with_path(cast) if path[-1].key != "bias"}
+
+    assert types(network) == {("kernel", "bfloat16"), ("scale", "float32")}
+    assert types(network.clone(dynamics=Own())) == {("kernel", "float32"), ("scale", "float32")}

@@ -87,15 +87,16 @@ def test_a_run_made_under_a_protocol_is_recognised(protocol):
     ("overrides", "departure"),
     [
         ({"loop.eval_episodes": 64, "loop.eval_limit": 500}, None),
-        ({"loop.eval_episodes": 31}, "loop.eval_episodes is 31, not at least 32"),
+        ({"loop.eval_episodes": 31}, None),
         ({"loop.eval_limit": 499}, "loop.eval_limit is 499, not at least 500"),
     ],
 )
-def test_too_few_or_shortened_evaluation_episodes_follow_no_protocol(overrides, departure):
+def test_shortened_evaluation_episodes_follow_no_protocol_and_fewer_are_noted(overrides, departure):
     write_run("run", "cartpole", 1, steps=150_000, overrides=overrides)
     made = report("run")
     assert made.own[0].protocol == ("no protocol" if departure else "classic/evaluation")
     assert departure is None or departure in notes(made)
+    assert ("play 31 evaluation episodes" in notes(made)) == (overrides.get("loop.eval_episodes") == 31)
 
 
 def test_every_format_names_the_rule_and_the_score_is_the_final_one():

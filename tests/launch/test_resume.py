@@ -2,6 +2,8 @@ import contextlib
 import json
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -127,8 +129,24 @@ def test_a_larger_budget_keeps_the_replay_and_writes_only_new_steps():
 
 def test_a_finished_run_is_evaluated_again_when_its_evaluation_changes():
     train(TINY_AGENT, COUNTING_ENV, steps=200, out="run", overrides=SMALL_LOOP, quiet=True)
-    resume("run", overrides={"loop.eval_episodes": 5}, quiet=True)
+    again = resume("run", overrides={"loop.eval_episodes": 5}, quiet=True)
+    assert resume("run", overrides={"loop.eval_episodes": 0}, quiet=True) == again
     assert sum(row["kind"] == "eval" for row in runs.rows("run")) == 5
+
+
+def test_a_checkpoint_that_the_disk_refuses_is_an_os_error_with_its_cause():
+    script = """if True:
+        import pathlib, resource, numpy
+        from planax.launch.storage import checkpoints
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+        try:
+            checkpoints.save(pathlib.Path("saved").absolute(), 0, {"agent": {"x": numpy.random.rand(9999)}}, {})
+        except OSError as error:
+            print(error)
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=100, check=True)
+    assert "File too large" in done.stdout and "ERROR" not in done.stderr
+    assert checkpoints.latest(Path("saved")) is None
 
 
 def test_stored_extras_resume_in_another_precision(monkeypatch):
