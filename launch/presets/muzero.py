@@ -18,7 +18,7 @@ CARTPOLE = Preset(
         "agent.learning_rate": 3e-3,
         "agent.decay_updates": 6000,
         "agent.decay_floor": 0.03,
-        "replay.capacity": 50_000,
+        "replay.capacity": 150_000,  # with less, it forgets how it fell, and the cart drifts off again
     },
     default_for=everywhere("cartpole", "CartPole"),
 )
