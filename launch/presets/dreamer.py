@@ -160,9 +160,10 @@ _PENDULUM = {"agent.continue_weight": 0, "agent.reward_scale": 0.2}
 _V3_CARTPOLE = {
     "agent.reconstruction_weight": 100,  # its state is so small that the KL would otherwise blur it
     "agent.discount": 0.99,
-    "agent.entropy": 1e-2,
+    "agent.entropy": 3e-3,
     "loop.envs": 16,
     "loop.replay_ratio": 5,
+    "replay.capacity": 120_000,
 }
 _V3_CATCH = {
     "env.size": 32,
