@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
+from ...envs.adapters.workers import usable_cores
 from . import hosts
 from .clock import Clock
 from .mesh import SHARED, shardings
@@ -18,7 +19,7 @@ from .mesh import SHARED, shardings
 @functools.cache
 def _compilers() -> concurrent.futures.Executor:
     # Hosts tune GPU kernels together, so they must compile in one order.
-    return concurrent.futures.ThreadPoolExecutor(None if jax.process_count() == 1 else 1, "compiler")
+    return concurrent.futures.ThreadPoolExecutor(usable_cores() if jax.process_count() == 1 else 1, "compiler")
 
 
 class Program:

@@ -81,6 +81,8 @@ def _grow(problem: Problem, widths: Sequence[int], root_actions: Callable[..., j
         return key, nodes if last else _rescore_changed(problem, nodes, tie_keys[round_ + 1], changed)
 
     nodes = plant(problem.root, problem.num_simulations + 1)
+    if problem.rules.reach != "node":  # or XLA spends seconds working out the empty trees' statistics as it compiles
+        nodes = nodes._replace(stacked_links=jax.lax.optimization_barrier(nodes.stacked_links))
     if problem.rules.root is None:
         zero = jnp.int32(0)
         first = jax.vmap(problem.rules.interior, (0, 0, None, None))(
