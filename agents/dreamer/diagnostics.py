@@ -31,9 +31,10 @@ def errors_by_depth(world: WorldModel, params: Any, key: jax.Array, sequence: Se
     everything = half_imagined(world, params, key, sequence), sequence.observation, sequence.reward
     states, observation, reward = jax.tree.map(lambda x: x[seen - 1 + depths], everything)
     outputs, observation = world.decode(params, merge_time(states)), merge_time(observation)
+    losses = jnp.stack([output.loss(observation[name]) for name, output in outputs.items()])
     errors = {
         "reward_error": jnp.abs(world.predict(params, states.features)[0] - reward),
-        "observation_error": split_time(sum(out.loss(observation[name]) for name, out in outputs.items()), len(depths)),
+        "observation_error": split_time(losses.sum(axis=0), len(depths)),
     }
     return {
         f"{name}/depth_{depth}": mean

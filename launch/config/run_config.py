@@ -90,8 +90,8 @@ def new_config(
     """Defaults, then the preset, then `overrides`."""
     agent, env = find_agent(agent), find_env(env)
     chosen = presets.choose(agent.name, env.name, preset)
-    settings = override(override(_defaults(agent, env), chosen.values), overrides)
-    settings = {name: group.resolved() if isinstance(group, Settings) else group for name, group in settings.items()}
+    given = override(override(_defaults(agent, env), chosen.values), overrides).items()
+    settings: Groups = {name: group.resolved() if isinstance(group, Settings) else group for name, group in given}
     if settings["replay"].data is not None:
         settings, steps = override(settings, _fitting(Path(settings["replay"].data))), steps or 0
     steps = chosen.steps if steps is None else convert("steps", steps, int)

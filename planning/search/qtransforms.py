@@ -89,4 +89,7 @@ _REACHES: tuple[tuple[Callable[..., Any], Reach], ...] = (
 def reach_of(qtransform: QTransform) -> Reach:
     while isinstance(qtransform, functools.partial):
         qtransform = qtransform.func
-    return next((reach for known, reach in _REACHES if known is qtransform), "tree")
+    for known, reach in _REACHES:
+        if known is qtransform:
+            return reach
+    return "tree"
