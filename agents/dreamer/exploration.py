@@ -1,11 +1,13 @@
 """The exploration parts: how a behaviour's choice becomes the action that is played."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 
+from ...planning.vmapped import least
 from ..networks.actions import Actions
 from ..protocols import Mode
 
@@ -38,3 +40,16 @@ class Noisy:
         choice_key, noise_key, random_key = jax.random.split(key, 3)
         action = self.actions.perturb(noise_key, choose(choice_key, False), self.amount, legal)
         return jnp.where(updates == 0, self.actions.random(random_key, len(action), legal), action)
+
+
+class NoisyPlans(Noisy):
+    """The same actions, without the plans that random ones would replace. A GPU waits for the host to decide."""
+
+    def __call__(
+        self, key: jax.Array, choose: Choose, legal: jax.Array | None, updates: jax.Array, mode: Mode
+    ) -> jax.Array:
+        def once_trained(key: jax.Array, greedy: bool) -> jax.Array:
+            plan = functools.partial(choose, key, greedy)
+            return jax.lax.cond(least(updates == 0), functools.partial(jnp.zeros_like, jax.eval_shape(plan)), plan)
+
+        return super().__call__(key, choose if mode == "eval" else once_trained, legal, updates, mode)

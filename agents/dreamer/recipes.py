@@ -14,7 +14,7 @@ from .agent import Dreamer
 from .cells import BlockGru, Gru, NormalisedGru
 from .codecs import Decoder, Encoder, split_specs
 from .estimators import Reinforce, ReturnScale, SlowRegulariser, TargetCritic, ValueGradient
-from .exploration import Noisy, Sampled
+from .exploration import Noisy, NoisyPlans, Sampled
 from .images import PoolingEncoder, StridedEncoder, TransposedDecoder, UpsamplingDecoder
 from .latents import CategoricalLatent, FloorEachStep, FloorOnAverage, GaussianLatent
 from .layers import PLAIN_ELU, PLAIN_RELU, RMS_SILU, Mlp, Style
@@ -113,7 +113,7 @@ def planet(specs: Specs, settings: PlanetSettings = PlanetSettings()) -> Dreamer
     sizes = settings.horizon, settings.candidates, settings.iterations, settings.elites
     optimizer = separate_adams({"model": settings.learning_rate}, epsilon=1e-4, max_norm=1000, weight_decay=0)
     agent = _early_agent(settings, world, Planner(LatentModel(world, actions), *sizes), actions, optimizer)
-    return dataclasses.replace(agent, image_bits=5)
+    return dataclasses.replace(agent, exploration=NoisyPlans(actions, settings.exploration), image_bits=5)
 
 
 def _early_world(

@@ -10,6 +10,7 @@ from dm_env import specs
 from planax.agents.dreamer import cells, latents, outputs, policies
 from planax.agents.dreamer.deferred import deferring_scan
 from planax.agents.dreamer.estimators import SlowRegulariser, TargetCritic
+from planax.agents.dreamer.exploration import Noisy, NoisyPlans
 from planax.agents.dreamer.layers import PLAIN_ELU, RMS_SILU, fan_in_normal
 from planax.agents.dreamer.optimizers import laprop
 from planax.agents.dreamer.rssm import Rssm
@@ -124,3 +125,21 @@ def test_continuous_actions_are_scaled_to_each_dimensions_bounds_and_clipped():
     played = actions.decode(jnp.array([[-3.0, 0.5], [1.0, -1.0]]))
     np.testing.assert_allclose(played, [[-1, 3], [1.1, 0]], rtol=1e-6)
     np.testing.assert_allclose(actions.encode(played), [[-1, 0.5], [1, -1]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("updates", "mode", "plans"), [(0, "train", False), (1, "train", True), (0, "eval", True)])
+def test_a_plan_is_made_only_if_it_is_played(updates, mode, plans):
+    actions, made = action_space(specs.BoundedArray((2,), np.float32, -1, 1)), []
+
+    def choose(key, greedy):
+        jax.debug.callback(lambda: made.append(greedy))
+        return jax.random.uniform(key, (3, 2))
+
+    def of_two_seeds(part):
+        act = jax.vmap(lambda key, updates: part(actions, 0.3)(key, choose, None, updates, mode))
+        return jax.block_until_ready(act(jax.random.split(KEY), jnp.full(2, updates)))
+
+    played = of_two_seeds(NoisyPlans)
+    jax.effects_barrier()
+    assert bool(made) == plans
+    np.testing.assert_allclose(played, of_two_seeds(Noisy), atol=1e-6)
