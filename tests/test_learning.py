@@ -20,7 +20,7 @@ CASES = [
     ("muzero_reanalyze", "cartpole", 475, 2, 3),
     ("muzero", "catch", 0.9, 2, 3),
     ("gumbel_muzero", "catch", 0.9, 2, 3),
-    ("muzero_reanalyze", "catch", 0.9, 1, 1),
+    ("muzero_reanalyze", "catch", 0.9, 2, 3),
     ("sampled_muzero", "pendulum", -250, 2, 3),
     ("efficientzero_v2", "pendulum", -250, 2, 3),
     ("efficientzero", "cartpole", 475, 2, 3),

@@ -153,7 +153,7 @@ PRESETS = {
     ),
     "muzero_reanalyze": (
         _CARTPOLE.but(_REANALYZING),
-        _CATCH.but(_REANALYZING),
+        _CATCH.but(_REANALYZING | {"agent.value_weight": 1.0, "agent.td_steps": 2, "agent.target_period": 25}),
         _GAMBLE.but(_REANALYZING, summary=f"{GAMBLE.summary} {UNTRIED}"),
         TILES.but(_REANALYZING, summary=f"A small network for 2048. {UNTRIED}"),
         _ATARI.but({"loop.replay_ratio": 2.0, **_cooling(40_000)}),
