@@ -65,6 +65,21 @@ def _keys(key: jax.Array, count: int) -> jax.Array:
     return key[None] if count == 1 else jax.random.split(key, count)  # a split costs as much as a tabular update
 
 
+def calibration(step: Transition, value: jax.Array, target: jax.Array) -> Metrics:
+    return {"value/predicted": step.weight * value, "value/target": step.weight * target}
+
+
+def before_learning(step: Transition, errors: jax.Array) -> tuple[Transition, Metrics]:
+    """The transition for a model to learn, and the model's `[2]` errors on it, of observation and reward, by name.
+
+    XLA copies the whole model unless it is forced to read before it writes. The conditional keeps it from working
+    the errors out again later, and the weight is made to depend on them, although they are never negative.
+    """
+    errors = jax.lax.cond(step.weight > 0, lambda: errors, lambda: 0 * errors)
+    metrics = {"observation_error/depth_1": errors[0], "reward_error/depth_1": errors[1]}
+    return step._replace(weight=step.weight * ~(errors.sum() < 0)), metrics
+
+
 def watched_loss(errors: jax.Array, largest_signal: jax.Array) -> jax.Array:
     """The mean squared error, or ∞, which stops the run, once an error has run away."""
     return jnp.where(jnp.abs(errors).max() <= RUNAWAY * largest_signal, jnp.square(errors).mean(), jnp.inf)

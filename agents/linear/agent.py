@@ -8,13 +8,13 @@ import jax.numpy as jnp
 
 from ...envs.protocols import Specs
 from ...planning.linear import RUNAWAY, LinearModel
-from ..classical.agent import Metrics, OnlineAgent, watched_loss
+from ..classical.agent import Metrics, OnlineAgent, before_learning, calibration, watched_loss
 from ..classical.features import Features
 from ..classical.policies import Policy, epsilon_greedy
 from ..classical.spaces import count_actions
 from ..classical.transitions import Transition, example_of
 from ..protocols import Mode
-from .models import empty_model, learn_step
+from .models import empty_model, learn_step, step_errors
 from .settings import LinearDynaSettings
 from .sweeping import Backups, Sweeping
 
@@ -60,15 +60,18 @@ class LinearDyna(OnlineAgent):
 
     def update(self, state: LinearState, key: jax.Array, step: Transition) -> tuple[LinearState, Metrics]:
         settings, (weights, model) = self.settings, state.params
-        pace = step.weight / (1 + state.steps / (settings.decay_steps or jnp.inf))
-        rate, model_rate = pace * settings.step_size, pace * settings.model_step_size
         phi, following = self.features.active(step.observation), self.features.active(step.next_observation)
         following = following._replace(values=step.discount * following.values)
-
-        error = step.weight * (step.reward + settings.discount * following.dot(weights) - phi.dot(weights))
-        weights = phi.add_to(weights, rate * error)
         action = step.action % self.num_models
-        model = learn_step(model, phi, action, step.reward, following.dense(self.features.size), model_rate)
+        lesson = phi, action, step.reward, following.dense(self.features.size)
+        step, misses = before_learning(step, jnp.stack([jnp.abs(miss).sum() for miss in step_errors(model, *lesson)]))
+        pace = step.weight / (1 + state.steps / (settings.decay_steps or jnp.inf))
+        rate, model_rate = pace * settings.step_size, pace * settings.model_step_size
+
+        value, target = phi.dot(weights), step.reward + settings.discount * following.dot(weights)
+        error = step.weight * (target - value)
+        weights = phi.add_to(weights, rate * error)
+        model = learn_step(model, *lesson, model_rate)
         backups = Backups(model, settings.discount, rate)
         weights, agenda = self.sweeping(backups, weights, state.agenda, key, phi, error)
 
@@ -77,7 +80,8 @@ class LinearDyna(OnlineAgent):
         sound = jnp.isfinite(watched_loss(weights * jnp.abs(phi.values).max(), largest))
         sound &= jnp.abs(model.transitions[phi.indices, action]).max() <= RUNAWAY
         state = LinearState(LinearParams(weights, model), agenda, state.steps + (step.weight > 0), largest)
-        return state, {"loss": jnp.where(sound, watched_loss(error, largest), jnp.inf)}
+        loss = jnp.where(sound, watched_loss(error, largest), jnp.inf)
+        return state, {"loss": loss} | calibration(step, value, target) | misses
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -31,11 +31,22 @@ def check_model_size(size: int, actions: int) -> None:
 def learn_step(model: LinearModel, phi: Phi, action: Any, reward: Any, following: jax.Array, rate: Any) -> LinearModel:
     """F_a ← F_a + α (φ' − F_a φ) φᵀ and b_a ← b_a + α (r − b_aᵀφ) φ. It touches only the active features' rows."""
 
-    def move(table: jax.Array, target: jax.Array) -> jax.Array:
-        rows, pairs = table.reshape(-1, *table.shape[2:]), Phi(phi.indices * table.shape[1] + action, phi.values)
-        return pairs.add_to(rows, rate * (target - pairs.dot(rows))).reshape(table.shape)
+    def move(table: jax.Array, error: jax.Array) -> jax.Array:
+        pairs, rows = _by_pair(table, phi, action)
+        return pairs.add_to(rows, rate * error).reshape(table.shape)
 
-    return LinearModel(move(model.transitions, following), move(model.rewards, reward))
+    return LinearModel(*map(move, model, step_errors(model, phi, action, reward, following)))
+
+
+def step_errors(model: LinearModel, phi: Phi, action: Any, reward: Any, following: jax.Array) -> tuple[Any, Any]:
+    """φ' − F_a φ and r − b_aᵀφ."""
+    expected, paid = (Phi.dot(*_by_pair(table, phi, action)) for table in model)
+    return following - expected, reward - paid
+
+
+def _by_pair(table: jax.Array, phi: Phi, action: Any) -> tuple[Phi, jax.Array]:
+    """φ and the table, indexed by pairs of a feature and an action."""
+    return Phi(phi.indices * table.shape[1] + action, phi.values), table.reshape(-1, *table.shape[2:])
 
 
 def least_squares_model(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from ..classical.agent import Metrics, OnlineAgent
+from ..classical.agent import Metrics, OnlineAgent, before_learning, calibration
 from ..classical.policies import epsilon_greedy
 from ..classical.transitions import Transition
 from ..protocols import Mode
@@ -48,8 +48,8 @@ class QLearning(OnlineAgent):
 
     def metrics(self, q: jax.Array, step: Transition) -> Metrics:
         """The real step's error after learning. To read the old values too, XLA would copy the table."""
-        error = self.rule.target(q, outcome_of(step)) - q[step.observation, step.action]
-        return {"loss": step.weight * error**2}
+        value, target = q[step.observation, step.action], self.rule.target(q, outcome_of(step))
+        return {"loss": step.weight * (target - value) ** 2} | calibration(step, value, target)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -62,6 +62,7 @@ class DynaQ(QLearning):
         return TabularState(super().init(key).params, self.model.init(), agenda)
 
     def update(self, state: TabularState, key: jax.Array, step: Transition) -> tuple[TabularState, Metrics]:
+        step, errors = before_learning(step, self.model.errors(state.table, step))
         table = self.model.learn(state.table, step)
         q, agenda = self.sweeping(self.rule, self.model, table, state.params, state.agenda, key, step)
-        return TabularState(q, table, agenda), self.metrics(q, step) | self.model.metrics(table, step)
+        return TabularState(q, table, agenda), self.metrics(q, step) | errors | self.model.metrics(table, step)

@@ -61,6 +61,11 @@ class TableModel(abc.ABC):
         """What Dyna backs up for `[N]` pairs, given `[N]` uniform random numbers."""
         return table.distribution(states, actions)
 
+    def errors(self, table: Table, step: Transition) -> jax.Array:
+        """`[2]`: the chance given to states other than the one that followed, and the expected reward's error."""
+        next_states, rewards, _, chances = table.distribution(step.observation, step.action)
+        return jnp.abs(jnp.stack([next_states != step.next_observation, rewards - step.reward]) @ chances)
+
     def metrics(self, table: Table, step: Transition) -> dict[str, jax.Array]:
         return {}
 

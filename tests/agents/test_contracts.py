@@ -132,8 +132,9 @@ DIAGNOSTICS = (
     | dict.fromkeys(tiny.SIMULATING, CALIBRATION | GAIN)
     | dict.fromkeys(tiny.DREAMERS, CALIBRATION | MODEL_ERRORS)
     | dict.fromkeys(tiny.MODEL_FREE, CALIBRATION)
-    | dict.fromkeys(tiny.CLASSICAL, frozenset({"loss"}))
+    | dict.fromkeys(tiny.CLASSICAL, CALIBRATION | {"loss", "observation_error/depth_1", "reward_error/depth_1"})
     | {
+        "q_learning": CALIBRATION | {"loss"},
         "planet": MODEL_ERRORS,
         "alphago": CALIBRATION | {"loss/supervised", "loss/rollout", "loss/reinforced", "loss/value"},
     }

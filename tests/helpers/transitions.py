@@ -21,14 +21,19 @@ def as_transitions(states, actions, rewards, discounts, following, weights=None)
     return Transition(*map(np.asarray, (states, actions, rewards, discounts, following, weights), kinds))
 
 
-def learned(agent, steps):
-    """The agent's state after these transitions, and its losses."""
+def logged(agent, steps):
+    """The agent's state after these transitions, and its metrics for each."""
 
     def run(steps):
         keys = jax.random.split(jax.random.key(0, impl="philox4x32"), len(steps.weight))
         return jax.lax.scan(lambda state, one: agent.update(state, *one), agent.init(keys[0]), (keys, steps))
 
-    state, metrics = jax.device_get(jax.jit(run)(steps))
+    return jax.device_get(jax.jit(run)(steps))
+
+
+def learned(agent, steps):
+    """The same, with only the losses."""
+    state, metrics = logged(agent, steps)
     return state, metrics["loss"]
 
 
