@@ -60,7 +60,7 @@ class Location(NamedTuple):
 class Replay:
     """Stores each step once, extras unread. Every method works on any subset of the streams.
 
-    An update calls `sample` and `dequeue` on one state, and `revise` when it has learned, which may be much later.
+    An update calls `sample` and `dequeue` on one state, and `update` when it has learned, which may be much later.
     """
 
     sampling: Sampling
@@ -122,7 +122,7 @@ class Replay:
             return state
         return state._replace(taken=sampler.after(state.taken, count, self.sampling.span, state.oldest, state.ticks))
 
-    def revise(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
+    def update(self, state: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
         """Stores an update's priorities and extras, except those of steps that have since been replaced."""
         sampler = self.sampling.sampler
         if info.priorities is not None and isinstance(sampler, Prioritised):

@@ -76,7 +76,7 @@ class Stages:
         return Learner(state, learner.key, learner.updates + 1, totals), info._replace(metrics={})
 
     def write_back(self, replay: ReplayState, where: Location, info: LearnInfo) -> ReplayState:
-        update = per_shard(self.replay.revise, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
+        update = per_shard(self.replay.update, self.replay_mesh, (REPLAY_LAYOUT, SPLIT, SPLIT), REPLAY_LAYOUT)
         return update(replay, where, info)
 
     def update_until(self, learner: Learner, replay: ReplayState, updates: Any) -> tuple[Learner, ReplayState]:

@@ -69,7 +69,7 @@ def test_a_million_priority_updates_leave_no_drift():
         _, where = replay.sample(state, sample_key, 1000)
         state = replay.add(state, numbered(state.ticks))  # so that some of the write-backs come too late
         scale = jnp.where(index < 900, 1e6, 1.0)
-        return replay.revise(state, where, LearnInfo({}, scale * jax.random.uniform(priority_key, (1000,))))
+        return replay.update(state, where, LearnInfo({}, scale * jax.random.uniform(priority_key, (1000,))))
 
     state = jax.lax.fori_loop(0, 1000, churn, fill(10))
     _, where = jax.device_get(sample(state, KEY, 200_000))
@@ -84,7 +84,7 @@ def test_a_late_write_back_never_lands_on_newer_steps():
     state = fill(10)  # holds serials 17 to 39
     where = Location(jnp.array([0, 1, 2, 2]), jnp.array([5, 15, 30, 20]))
     refreshed = jnp.array([[True] * 4] * 3 + [[False] * 4])
-    after = replay.revise(state, where, LearnInfo({}, jnp.full(4, 99.0), {"value": -jnp.ones((4, 4))}, refreshed))
+    after = replay.update(state, where, LearnInfo({}, jnp.full(4, 99.0), {"value": -jnp.ones((4, 4))}, refreshed))
     changed = state.steps.extras["value"][after.steps.extras["value"] == -1]
     assert sorted(changed.tolist()) == [1017, 1018, 2030, 2031, 2032, 2033]
     assert sorted(state.steps.action[after.masses != state.masses].tolist()) == [2020, 2030]
@@ -93,7 +93,7 @@ def test_a_late_write_back_never_lands_on_newer_steps():
 def test_overlapping_write_backs_store_the_first_windows():
     replay, fill, _ = compiled(Uniform())
     where = Location(jnp.array([1, 1]), jnp.array([3, 4]))
-    after = replay.revise(fill(3), where, LearnInfo({}, extras={"value": jnp.array([[-1.0] * 2, [-2.0] * 2])}))
+    after = replay.update(fill(3), where, LearnInfo({}, extras={"value": jnp.array([[-1.0] * 2, [-2.0] * 2])}))
     assert after.steps.extras["value"][1, 2:7].tolist() == [1002, -1, -1, -2, 1006]
 
 
