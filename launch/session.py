@@ -105,6 +105,7 @@ class Session:
         progress = vars(run.progress) | {
             "agent_steps": run.board.agent_steps,
             "updates": self.updates,
+            "metrics": sorted(self.plan.info.metrics),
             "scores": run.board.scores.tolist(),
             "lengths": run.board.lengths.tolist(),
             "replay": run.replay_files.save(self.replay(run), number),
@@ -121,8 +122,14 @@ class Session:
         return items | {"actor": self._actor.read(state.actor, run.index)} if self._on_device else items
 
     def _restore(self, state: TrainState, run: Run, number: int) -> TrainState:
-        templates = self._items(state, run).items()
-        items = {name: checkpoints.load(run.folder.checkpoints, number, name, tree) for name, tree in templates}
+        templates = self._items(state, run)
+        items = {
+            name: checkpoints.load(run.folder.checkpoints, number, name, tree, strict=name != "learner")
+            for name, tree in templates.items()
+        }
+        if run.saved.get("metrics") != sorted(self.plan.info.metrics):  # the sums not yet logged are of other metrics
+            items["learner"] = items["learner"]._replace(totals=templates["learner"].totals)
+            run.progress.logged_updates = run.saved["updates"]
         empty = self._replay.read(state.replay, run.index)
         replay = run.replay_files.load(empty, run.saved["replay"], episodes_go_on=self._on_device)
         actor = state.actor

@@ -48,14 +48,14 @@ def _is_not_raised_too(record: logging.LogRecord) -> bool:
     return "_SignalingThread.run() raised" not in str(record.msg)
 
 
-def load(directory: Path, number: int, item: str, template: Any) -> Any:
-    """One item, laid out on the devices as `template` is, whatever mesh saved it."""
+def load(directory: Path, number: int, item: str, template: Any, *, strict: bool = True) -> Any:
+    """One item, laid out as `template` is, whatever mesh saved it. Unless `strict`, arrays are padded or cut to fit."""
     wanted = {
         name: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=leaf.sharding)
         for name, leaf in by_name(template).items()
     }
     with ocp.StandardCheckpointer() as checkpointer:
-        return fill(template, checkpointer.restore(directory / str(number) / item, wanted))
+        return fill(template, checkpointer.restore(directory / str(number) / item, wanted, strict=strict))
 
 
 def load_progress(directory: Path, number: int) -> dict[str, Any]:

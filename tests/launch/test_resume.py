@@ -18,6 +18,7 @@ from planax.launch.config.run_config import stored_config
 from planax.launch.loop.clock import Clock
 from planax.launch.loop.machine import Machine
 from planax.launch.loop.plan import make_plan
+from planax.launch.recorder import Recorder
 from planax.launch.session import Session
 from planax.launch.storage import checkpoints, replay_files
 from planax.launch.storage.folder import RunFolder
@@ -81,6 +82,25 @@ def test_muzero_resumes_bit_for_bit(monkeypatch):
         train("gumbel_muzero", "catch", steps=600, out="run", overrides=settings, quiet=True)
     resume("run", quiet=True)
     runs.assert_same_run("run", "unbroken")
+
+
+def test_a_run_resumes_when_its_agent_has_come_to_log_other_metrics(monkeypatch):
+    learn = TinyAgent.learn
+
+    def logging(*names):
+        def patched(*arguments):
+            state, info = learn(*arguments)
+            return state, info._replace(metrics=dict.fromkeys(names, len(names)))
+
+        return patched
+
+    monkeypatch.setattr(TinyAgent, "learn", logging("b", "c"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorder, "log", lambda self: None)  # so that the checkpoint holds sums, as after a kill
+        train(TINY_AGENT, COUNTING_ENV, steps=200, out="run", overrides=SMALL_LOOP, quiet=True)
+    monkeypatch.setattr(TinyAgent, "learn", logging("a", "b", "c"))
+    resume("run", steps=300, quiet=True)
+    assert {(row["a"], row["b"], row["c"]) for row in runs.rows("run", "metrics") if "b" in row} == {(3, 3, 3)}
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
