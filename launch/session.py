@@ -129,7 +129,7 @@ class Session:
         }
         if run.saved.get("metrics") != sorted(self.plan.info.metrics):  # the sums not yet logged are of other metrics
             items["learner"] = items["learner"]._replace(totals=templates["learner"].totals)
-            run.progress.logged_updates = run.saved["updates"]
+            run.progress.logged_updates = int(hosts.local(items["learner"].updates))
         empty = self._replay.read(state.replay, run.index)
         replay = run.replay_files.load(empty, run.saved["replay"], episodes_go_on=self._on_device)
         actor = state.actor

@@ -57,7 +57,7 @@ def test_a_stream_depends_on_its_seed_and_not_on_its_pool_or_the_action_after_la
     monkeypatch.setattr(workers, "usable_cores", lambda: 1)
     env = from_dm_env(foreign.DmDice) if name == "dm_env" else make(name, settings)
     (five, six), (again, seven) = streams(env, [5, 6], ticks, after_last=1), streams(env, [6, 7], ticks, after_last=0)
-    np.testing.assert_array_equal(again, six)
+    np.testing.assert_allclose(again, six, atol=1e-6)  # XLA may round each place of a batch differently
     assert len({stream.tobytes() for stream in (five, six, seven)}) == 3
 
 
