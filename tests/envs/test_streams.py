@@ -58,7 +58,7 @@ def test_a_stream_depends_on_its_seed_and_not_on_its_pool_or_the_action_after_la
     env = from_dm_env(foreign.DmDice) if name == "dm_env" else make(name, settings)
     (five, six), (again, seven) = streams(env, [5, 6], ticks, after_last=1), streams(env, [6, 7], ticks, after_last=0)
     np.testing.assert_allclose(again, six, atol=1e-6)  # XLA may round each place of a batch differently
-    assert len({stream.tobytes() for stream in (five, six, seven)}) == 3
+    assert not any(np.allclose(*pair, atol=1e-6) for pair in [(five, six), (six, seven), (five, seven)])
 
 
 def test_workers_seed_the_global_generators_and_leave_the_accelerator_alone(monkeypatch):
