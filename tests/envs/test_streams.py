@@ -57,7 +57,8 @@ def test_a_stream_depends_on_its_seed_and_not_on_its_pool_or_the_action_after_la
     monkeypatch.setattr(workers, "usable_cores", lambda: 1)
     env = from_dm_env(foreign.DmDice) if name == "dm_env" else make(name, settings)
     (five, six), (again, seven) = streams(env, [5, 6], ticks, after_last=1), streams(env, [6, 7], ticks, after_last=0)
-    np.testing.assert_allclose(again, six, atol=1e-6)  # XLA may round each place of a batch differently
+    rounding = 1e-6 if name == "cartpole" else 0  # XLA may round its physics differently in each place of a batch
+    np.testing.assert_allclose(again, six, rtol=0, atol=rounding)
     assert not any(np.allclose(*pair, atol=1e-6) for pair in [(five, six), (six, seven), (five, seven)])
 
 
